@@ -1,0 +1,1 @@
+"""Mine agent logs for the requests that keep coming back, and turn them into skills."""

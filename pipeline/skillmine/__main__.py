@@ -1,0 +1,3 @@
+from skillmine.cli import main
+
+main()

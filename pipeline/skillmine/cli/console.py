@@ -1,0 +1,92 @@
+"""Terminal output. Results go to standard output, everything else to standard error, and text stays text."""
+
+import json
+import logging
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from skillmine.model.progress import Progress
+
+# Escape sequences in a log must not reach the terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_PLAIN_PROGRESS_INTERVAL_S = 10
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text)
+
+
+def say(text: str = "") -> None:
+    print(printable(text))
+
+
+def warn(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def print_json(value: object) -> None:
+    """One line."""
+    print(json.dumps(value, ensure_ascii=False))
+
+
+def percent(share: float | None) -> str:
+    return "unknown" if share is None else f"{share:.0%}"
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, right: Sequence[str] = ()) -> None:
+    """Columns named in `right` are aligned right. Piped output is never wrapped."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for header in headers:
+        table.add_column(header, justify="right" if header in right else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else 1000)
+    with console.capture() as drawn:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in drawn.get().splitlines()))
+
+
+class StderrHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+
+
+@contextmanager
+def show_progress() -> Iterator[Progress]:
+    """A bar on a terminal; elsewhere a line every few seconds, so that quick steps print nothing."""
+    if not sys.stderr.isatty():
+        last_s = time.monotonic()
+
+        def line(step: str, done: int, total: int | None) -> None:
+            nonlocal last_s
+            if time.monotonic() - last_s >= _PLAIN_PROGRESS_INTERVAL_S:
+                last_s = time.monotonic()
+                warn(f"{step}: {done:,}" + (f" of {total:,}" if total else ""))
+
+        yield line
+        return
+
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = bars.SpinnerColumn(), bars.TextColumn("{task.description}"), bars.BarColumn(), bars.MofNCompleteColumn()
+    with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
+        tasks: dict[str, bars.TaskID] = {}
+
+        def bar(step: str, done: int, total: int | None) -> None:
+            if step not in tasks:
+                for finished in tasks.values():
+                    display.remove_task(finished)
+                tasks.clear()
+                tasks[step] = display.add_task(step, total=total)
+            display.update(tasks[step], completed=done, total=total)
+
+        yield bar

@@ -1,0 +1,18 @@
+"""What the rest of the product knows about an encoder."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.float32]
+
+
+class Encoder(Protocol):
+    @property
+    def key(self) -> str:
+        """Equal keys mean comparable vectors: caches use it."""
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """A row of unit length for each text."""

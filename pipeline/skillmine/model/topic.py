@@ -1,0 +1,140 @@
+"""What a run finds."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+
+from skillmine.model.trajectory import Outcome, Trajectory
+
+NEAR_THRESHOLD_SHARE = 0.8
+RISING_RATIO = 1.5
+RISING_MIN_GAIN = 10
+
+
+@dataclass(frozen=True)
+class Topic:
+    id: str
+    name: str
+    members: tuple[Trajectory, ...]  # the whole window and every outcome, most typical first
+    goal_tools: tuple[str, ...] = ()
+    keywords: tuple[str, ...] = ()
+    typical_requests: tuple[str, ...] = ()
+    related: tuple[str, ...] = ()  # ids of the nearest other topics, nearest first
+
+    @cached_property
+    def weekly_counts(self) -> Counter[str]:
+        """Successful and recovered trajectories by week."""
+        return Counter(member.week for member in self.members if member.succeeded)
+
+    def in_week(self, week: str) -> list[Trajectory]:
+        return [member for member in self.members if member.week == week]
+
+    def is_flagged(self, week: str, *, threshold: int) -> bool:
+        return self.weekly_counts[week] > threshold
+
+    def is_near_threshold(self, week: str, *, threshold: int) -> bool:
+        return NEAR_THRESHOLD_SHARE * threshold <= self.weekly_counts[week] <= threshold
+
+    def users(self, week: str) -> int | None:
+        return len({m.user_id for m in self.in_week(week) if m.user_id and m.succeeded}) or None
+
+
+@dataclass(frozen=True, slots=True)
+class Rates:
+    """Shares of some trajectories; None where nothing is known."""
+
+    success: float | None  # of those with a known outcome
+    unknown: float | None
+    confirmed: float | None
+
+    @classmethod
+    def of(cls, trajectories: list[Trajectory]) -> "Rates":
+        total = len(trajectories)
+        if not total:
+            return cls(None, None, None)
+        unknown = sum(t.verdict.outcome is Outcome.UNKNOWN for t in trajectories)
+        success = sum(t.succeeded for t in trajectories) / (total - unknown) if total > unknown else None
+        return cls(success, unknown / total, sum(t.verdict.confirmed for t in trajectories) / total)
+
+
+class Trend(StrEnum):
+    NEW = "new"
+    RISING = "rising"
+    STEADY = "steady"
+    UNKNOWN = "unknown"  # no earlier week of the window holds data
+
+
+@dataclass(frozen=True, slots=True)
+class Funnel:
+    """The run's week. The four outcomes add up to `trajectories`."""
+
+    conversations: int = 0
+    trajectories: int = 0
+    successful: int = 0
+    recovered: int = 0
+    failed: int = 0
+    unknown: int = 0
+    left_out: dict[str, int] = field(default_factory=dict)  # conversations that gave no trajectory, by reason
+    not_mined: dict[str, int] = field(default_factory=dict)  # failed and unknown trajectories, by reason
+
+
+@dataclass(frozen=True)
+class Discovery:
+    """The topics of one run, largest in its week first."""
+
+    week: str
+    window: tuple[str, ...]  # the window's weeks that hold trajectories, oldest first, and always the run's week
+    threshold: int
+    funnel: Funnel
+    topics: tuple[Topic, ...]
+    unassigned: tuple[Trajectory, ...]
+    from_sample: bool = False
+
+    @property
+    def flagged(self) -> list[Topic]:
+        return [topic for topic in self.topics if topic.is_flagged(self.week, threshold=self.threshold)]
+
+    @property
+    def unassigned_share(self) -> float | None:
+        """Of the week's successful and recovered trajectories."""
+        mined = self.funnel.successful + self.funnel.recovered
+        return sum(t.succeeded and t.week == self.week for t in self.unassigned) / mined if mined else None
+
+    def trend(self, topic: Topic) -> Trend:
+        earlier = [topic.weekly_counts[week] for week in self.window if week != self.week]
+        if not earlier:
+            return Trend.UNKNOWN
+        now = topic.weekly_counts[self.week]
+        if now and not any(earlier):
+            return Trend.NEW
+        rose = now >= RISING_RATIO * earlier[-1] and now - earlier[-1] >= RISING_MIN_GAIN
+        return Trend.RISING if rose else Trend.STEADY
+
+    def warnings(self, topic: Topic) -> list[str]:
+        """Codes for counts that may not mean demand: "one_user" or "one_text" makes most of the week's."""
+        mined = [member for member in topic.in_week(self.week) if member.succeeded]
+        sources = {
+            "one_user": Counter(member.user_id for member in mined if member.user_id),
+            "one_text": Counter(member.request.casefold() for member in mined),
+        }
+        return [code for code, counts in sources.items() if max(counts.values(), default=0) > max(len(mined) / 2, 1)]
+
+
+class DraftState(StrEnum):
+    NEW = "new"
+    CHANGED = "changed"  # the run rewrote an untouched draft
+    UNCHANGED = "unchanged"
+    EDITED = "edited"  # a person's edit was kept
+    COVERED = "covered"
+    REJECTED = "rejected"
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """What became of a flagged topic."""
+
+    state: DraftState
+    draft: str | None = None  # relative to the workspace, with forward slashes
+    covered_by: str | None = None
+    update: str | None = None  # the file that offers new evidence for an edited draft or a covering skill

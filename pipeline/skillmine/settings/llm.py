@@ -1,0 +1,5 @@
+from skillmine.settings.section import Section
+
+
+class LlmSettings(Section):
+    """The `[llm]` table."""

@@ -1,0 +1,5 @@
+from skillmine.settings.section import Section
+
+
+class PrivacySettings(Section):
+    """The `[privacy]` table."""

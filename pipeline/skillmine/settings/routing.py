@@ -1,0 +1,5 @@
+from skillmine.settings.section import Section
+
+
+class RoutingSettings(Section):
+    """The `[routing]` table."""

@@ -1,0 +1,5 @@
+from skillmine.settings.section import Section
+
+
+class ScheduleSettings(Section):
+    """The `[schedule]` table."""

@@ -1,0 +1,1 @@
+"""Load, call the logic, save: the one path for commands, flows, pages and notebooks."""

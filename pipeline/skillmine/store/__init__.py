@@ -1,0 +1,1 @@
+"""The DuckDB file. All SQL lives in this package."""
