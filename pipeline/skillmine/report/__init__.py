@@ -1,0 +1,1 @@
+"""A run's report: one self-contained page and a Markdown summary."""

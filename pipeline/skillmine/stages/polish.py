@@ -1,0 +1,31 @@
+"""The optional LLM's part in a run. With the LLM off, or failing, everything stays as it was mined."""
+
+from collections.abc import Collection
+
+from skillmine.llm import Client
+from skillmine.model.skill import Package
+from skillmine.model.topic import Topic
+from skillmine.settings import Workspace
+
+
+def polish(workspace: Workspace, package: Package) -> Package:
+    client = Client.from_settings(workspace.settings.llm, workspace.cache_dir)
+    if client is None or not workspace.settings.llm.polish_drafts:
+        return package
+    from skillmine.llm.rewording import reword
+    from skillmine.stages.masking import pattern_masker
+
+    return reword(client, package, pattern_masker(workspace))
+
+
+def suggest_name(workspace: Workspace, topic: Topic, taken: Collection[str]) -> str | None:
+    """Reads the store, so the topic's conversations must be in it."""
+    client = Client.from_settings(workspace.settings.llm, workspace.cache_dir)
+    if client is None or not workspace.settings.llm.name_topics:
+        return None
+    from skillmine.llm.naming import propose_name
+    from skillmine.stages.masking import quotable_requests
+
+    shown = topic.members[:12]
+    requests = list(dict.fromkeys(quotable_requests(workspace, shown).values()))
+    return propose_name(client, requests, topic.goal_tools, taken)
