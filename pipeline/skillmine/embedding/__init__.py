@@ -1,12 +1,38 @@
 """Requests to vectors."""
 
+import logging
+import shutil
 from functools import cache
 
 from skillmine.embedding.encoder import Encoder
+from skillmine.embedding.graphs import fingerprint, prepare_graph
+from skillmine.embedding.int8 import Int8Encoder
 from skillmine.embedding.plain import PlainEncoder
 from skillmine.settings.mining import EmbeddingSettings
+
+_log = logging.getLogger(__name__)
 
 
 @cache
 def load_encoder(settings: EmbeddingSettings) -> Encoder:
-    return PlainEncoder(settings.model, f"{settings.model}|fp32")
+    """The fastest encoder that agrees with the model. Once its graph is exported, nothing loads before `encode`."""
+    model = settings.model
+    plain = PlainEncoder(model, f"fp32:{fingerprint(model)}")
+    if settings.backend == "plain":
+        return plain
+    if _has_gpu():
+        _log.info("Embedding with sentence-transformers on the GPU.")
+        return plain
+    graph = prepare_graph(model)
+    if graph.refusal:
+        _log.warning("Embedding on the slower plain path with %s, because %s.", model, graph.refusal)
+        return plain
+    return Int8Encoder(graph.folder, f"int8:{graph.digest}")
+
+
+def _has_gpu() -> bool:
+    if not shutil.which("nvidia-smi"):  # spares every other machine the import
+        return False
+    import torch
+
+    return bool(torch.cuda.is_available())
