@@ -1,0 +1,120 @@
+"""Finding sensitive values in plain text."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import re2
+
+from skillmine.redaction import labels
+from skillmine.redaction.masks import MASK, canonical
+from skillmine.redaction.shapes import SHAPES, Shape
+from skillmine.settings.privacy import PrivacySettings
+
+# Full-width forms and look-alike spaces and dashes, each for one ASCII character so that positions hold.
+_NARROW = {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
+_NARROW |= dict.fromkeys("\u00a0\u2009\u202f\u3000", " ") | dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-")
+_WIDE = re.compile(f"[{''.join(_NARROW)}]")
+_BLANK = "\x00"
+
+
+class Finding(NamedTuple):
+    kind: str
+    start: int
+    end: int
+
+
+def narrow(text: str) -> str:
+    return text if text.isascii() else _WIDE.sub(lambda wide: _NARROW[wide[0]], text)
+
+
+@cache
+def _hint_set() -> Any:
+    hints = re2.Set.SearchSet()
+    for hint in (*(shape.hint for shape in SHAPES), *map(labels.text_hint, labels.KINDS), labels.field_hint()):
+        hints.Add(hint)
+    hints.Compile()
+    return hints
+
+
+def hints_in(text: str) -> Sequence[int]:
+    """Which shapes, labels and field names may be in the text. Most text has none, and needs only this one pass."""
+    return _hint_set().Match(narrow(text).encode(errors="replace")) or ()
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII)
+
+
+def _span(found: re.Match[str]) -> tuple[int, int]:
+    return found.span(1 if found.re.groups else 0)
+
+
+def _shaped(shape: Shape, text: str, field: str) -> Iterator[tuple[int, int]]:
+    for found in _compiled(shape.pattern).finditer(text):
+        start, end = _span(found)
+        before = text[max(start - 40, 0) : start] or field
+        if shape.accepts(text[start:end]) and not (shape.may_be_reference and labels.names_reference(before)):
+            yield start, end
+
+
+def scan(
+    text: str, settings: PrivacySettings, *, field: str = "", known: Iterable[tuple[str, str]] = ()
+) -> list[Finding]:
+    """`field` names the field that holds the text; `known` gives kinds and values that were found elsewhere."""
+    hints = hints_in(text)
+    known = [(kind, value) for kind, value in known if value in text]
+    if not (hints or known or settings.patterns):
+        return []
+    # A mask looks like a label with its value, so it is hidden from the search.
+    unmasked = MASK.sub(lambda found: _BLANK * len(found[0]), text)
+    plain = narrow(unmasked)
+    candidates = [
+        Finding(kind, *found.span("value" if "value" in found.re.groupindex else 0))
+        for kind, pattern in settings.patterns.items()
+        for found in _compiled(pattern).finditer(unmasked)
+    ]
+    for hint in sorted(hints):
+        if hint < len(SHAPES):
+            candidates += (Finding(SHAPES[hint].kind, *span) for span in _shaped(SHAPES[hint], plain, field))
+        elif hint < len(SHAPES) + len(labels.KINDS):
+            kind = labels.KINDS[hint - len(SHAPES)]
+            candidates += (Finding(kind, *span) for span in labels.labelled(kind, plain))
+    for kind, value in known:
+        whole = rf"(?<![0-9A-Za-z_])(?<![0-9][.:/-]){re.escape(value)}(?![0-9A-Za-z_]|[.:/-][0-9])"
+        candidates += (Finding(kind, *found.span()) for found in re.finditer(whole, unmasked))
+    wanted = (found for found in candidates if is_wanted(found.kind, text[found.start : found.end], settings))
+    return _without_overlaps(part for found in wanted for part in _around_masks(found, text, unmasked))
+
+
+def is_wanted(kind: str, value: str, settings: PrivacySettings) -> bool:
+    return kind not in settings.keep and all(canonical(kind, ok) != canonical(kind, value) for ok in settings.allow)
+
+
+def _around_masks(found: Finding, text: str, unmasked: str) -> Iterator[Finding]:
+    start = found.start
+    if _BLANK in unmasked[found.start : found.end]:
+        for mask in MASK.finditer(text, found.start, found.end):
+            yield Finding(found.kind, start, mask.start())
+            start = mask.end()
+    yield Finding(found.kind, start, found.end)
+
+
+def _without_overlaps(candidates: Iterable[Finding]) -> list[Finding]:
+    """Overlapping findings become one, of the kind that starts first, so that no part of either is left."""
+    findings: list[Finding] = []
+    for found in sorted(candidates, key=lambda found: (found.start, -found.end)):
+        if findings and found.start < findings[-1].end:
+            is_host = found.kind == "email" and findings[-1].kind in labels.SECRET_KINDS  # user:password@host
+            if not is_host:
+                findings[-1] = findings[-1]._replace(end=max(found.end, findings[-1].end))
+        elif found.start < found.end:
+            findings.append(found)
+    return findings
+
+
+def find_sensitive(text: str, settings: PrivacySettings) -> list[Finding]:
+    """What would be masked, in order and without overlaps. Masks themselves are not findings."""
+    return scan(text, settings)
