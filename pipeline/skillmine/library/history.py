@@ -1,0 +1,47 @@
+"""A skill's published versions, and the topics that it was approved for."""
+
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from skillmine.library.anchor import Anchor
+from skillmine.library.names import file_name
+from skillmine.library.records import decisions_dir, read_record, write_record
+
+
+@dataclass(frozen=True)
+class Release:
+    version: str
+    on: date
+    note: str
+    rollback: bool = False  # an earlier version came back
+    overrides: tuple[str, ...] = ()  # each check that a person overrode, with their reason
+
+
+@dataclass(frozen=True)
+class History:
+    releases: tuple[Release, ...] = ()  # oldest first
+    anchors: tuple[Anchor, ...] = ()
+    reviewed_week: str | None = None  # no update is proposed from this week's evidence, or older
+    declined: tuple[str, ...] = ()  # phrases and flows that a person saw and left out
+
+    @property
+    def approved_on(self) -> date | None:
+        """None for a skill that was put into the library by hand."""
+        return self.releases[0].on if self.releases else None
+
+
+def read_history(skills_dir: Path, name: str) -> History:
+    return read_record(_path(skills_dir, name), History) or History()
+
+
+def write_history(skills_dir: Path, name: str, history: History) -> None:
+    write_record(_path(skills_dir, name), history)
+
+
+def version_folder(skills_dir: Path, name: str, version: str) -> Path:
+    return decisions_dir(skills_dir.parent) / "versions" / file_name(name) / version
+
+
+def _path(skills_dir: Path, name: str) -> Path:
+    return decisions_dir(skills_dir.parent) / "skills" / f"{file_name(name)}.json"

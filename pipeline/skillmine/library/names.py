@@ -1,0 +1,40 @@
+"""Names of skills, as people type them and as folders hold them."""
+
+import re
+from pathlib import Path
+from urllib.parse import quote
+
+from skillmine.errors import InputError
+
+MAX_NAME_LENGTH = 64
+_VALID = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
+
+
+def same_form(name: str) -> str:
+    """Equal for names that an agent or a file system would confuse."""
+    return name.strip().casefold().replace("_", "-")
+
+
+def file_name(name: str) -> str:
+    """A name that stays inside its folder, whatever a hand-written skill calls itself."""
+    return quote(same_form(name), safe="").replace(".", "%2E")
+
+
+def checked_name(name: str) -> str:
+    wanted = same_form(name).replace(" ", "-")
+    if len(wanted) > MAX_NAME_LENGTH or not _VALID.fullmatch(wanted):
+        raise InputError(
+            f"{name[:80]!r} cannot name a skill. Use at most {MAX_NAME_LENGTH} lower-case ASCII letters, digits and "
+            "single hyphens, such as cancel-order."
+        )
+    return wanted
+
+
+def folders_in(parent: Path) -> list[Path]:
+    return sorted(path for path in parent.glob("[!.]*") if path.is_dir() and path.name != "__pycache__")
+
+
+def folder_named(parent: Path, name: str) -> Path | None:
+    """Chosen from the parent's own listing, so no name can lead outside it."""
+    alike = [folder for folder in folders_in(parent) if same_form(folder.name) == same_form(name)]
+    return next((folder for folder in alike if folder.name == name), alike[0] if alike else None)
