@@ -1,0 +1,230 @@
+"""Masks names, addresses and ids in free text by the values that tools were given or returned."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any
+
+from skillmine.language import HAN, name_words, phrase_pattern, word_list, words
+from skillmine.model.conversation import Conversation, Role
+
+MAX_RESULT_CHARS = 200_000
+MAX_DEPTH = 12
+MAX_VALUE_TOKENS = 40
+ANY_KEY = "*"
+ANY_ITEM = "[]"
+
+MASK = re.compile(r"\{([a-z][a-z0-9_]*)(?::[0-9a-f]+)?\}")
+_TOKEN = re.compile(rf"{MASK.pattern}|{HAN.pattern}|[^\W_\u3400-\u9fff]+")
+_DIGITS = re.compile(r"\d{3}")
+_PROPER = r"[A-Z][^\W\d_]+(?:[ '-][A-Z][^\W\d_]+){0,2}"
+
+FieldPath = tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Leaf:
+    """A scalar inside a tool's arguments or result."""
+
+    path: FieldPath
+    value: str | int | float | bool | None
+    holder: Mapping[str, Any]  # the nearest object around it
+
+
+def parse_result(result: str | None) -> Any:
+    """A result's JSON object or array, or else its text."""
+    text = (result or "").strip()
+    if text[:1] in ("{", "[") and len(text) <= MAX_RESULT_CHARS:
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            return text
+    return text
+
+
+def leaves(data: Any, path: FieldPath = (), holder: Mapping[str, Any] | None = None) -> Iterator[Leaf]:
+    """A key that is itself data, such as an id, becomes `*` in the path and gives a leaf of its own."""
+    if len(path) > MAX_DEPTH:
+        return
+    if isinstance(data, dict):
+        for key, value in data.items():
+            if is_data_key(key):
+                yield from leaves(value, (*path, ANY_KEY), data)
+                yield Leaf((*path, ANY_KEY), key, {})
+            else:
+                yield from leaves(value, (*path, key), data)
+    elif isinstance(data, list):
+        for item in data:
+            yield from leaves(item, (*path, ANY_ITEM), holder)
+    else:
+        yield Leaf(path, data, holder or {})
+
+
+@lru_cache(maxsize=8192)
+def is_data_key(key: str) -> bool:
+    return len(key) > 60 or bool(
+        _DIGITS.search(key) or MASK.search(key) or re.search(_PROPER + " [A-Z]|[/@]\\w+\\.", key)
+    )
+
+
+def private_kind(leaf: Leaf, tool: str = "") -> str | None:
+    """The mask for a personal value or an id, such as `zip` or `order_id`; None for any other value."""
+    return _field_kind(tool, leaf.path, tuple(leaf.holder))
+
+
+@lru_cache(maxsize=16384)
+def _field_kind(tool: str, path: FieldPath, siblings: tuple[str, ...]) -> str | None:
+    named = [part for part in path if part not in (ANY_KEY, ANY_ITEM)]
+    if not named:
+        return None
+    own, around = _key_words(named[-1]), _key_words(named[-2] if len(named) > 1 else tool)
+    if not own:
+        return None
+    label = "_".join(own) if "".join(own).isascii() and own[0][0].isalpha() else "personal"
+    beside = {word for key in siblings if key != named[-1] for word in _key_words(key)}
+    if word_list("personal_fields").intersection(own) or "".join(own) in word_list("personal_fields"):
+        return label
+    if own[-1] in word_list("name_fields"):
+        of_a_person = word_list("person_words").intersection(own[:-1] or around) or (
+            len(own) == 1 and word_list("contact_fields") & beside
+        )
+        return label if of_a_person else None
+    if own[-1] in word_list("place_fields"):
+        return label if word_list("postal_fields") & (beside | set(around)) else None
+    if own[-1] in word_list("id_fields"):
+        return label.removesuffix("s")
+    return label if own[-1] in word_list("person_fields") else None
+
+
+@lru_cache(maxsize=8192)
+def _key_words(key: str) -> tuple[str, ...]:
+    return tuple(word for word in words(" ".join(name_words(key))) if not word.isdigit())
+
+
+@dataclass(frozen=True)
+class ValueMasker:
+    kinds: Mapping[tuple[str, ...], str]  # by a value's lower-case tokens
+    lengths: Mapping[str, list[int]]  # of the values that start with a token, longest first
+
+    @classmethod
+    def learn(cls, conversations: Iterable[Conversation]) -> "ValueMasker":
+        votes: Counter[tuple[tuple[str, ...], str]] = Counter()
+        results = set()
+        for conversation in conversations:
+            for turn in conversation.turns:
+                if turn.role is Role.USER:
+                    votes.update((_tokens(found["name"]), "name") for found in _introduced().finditer(turn.text))
+                for call in turn.calls:
+                    votes.update(_private_values(call.tool, call.arguments))
+                    if call.result:
+                        results.add((call.tool, call.result))
+        kinds: dict[tuple[str, ...], str] = {}
+        # An argument's name says more than a result's path, so arguments choose the mask.
+        for tokens, kind in sorted(votes, key=lambda pair: (pair[1] == "name", -votes[pair], pair)):
+            kinds.setdefault(tokens, kind)
+        for tokens, kind in sorted({pair for result in results for pair in _result_values(*result)}):
+            kinds.setdefault(tokens, kind)
+        lengths = defaultdict(set)
+        for tokens in kinds:
+            lengths[tokens[0]].add(len(tokens))
+        return cls(kinds, {first: sorted(found, reverse=True) for first, found in lengths.items()})
+
+    def mask(self, text: str) -> str:
+        """Also masks what only looks like a name, an address or an id, and leaves each mask with its type alone."""
+        text = self._mask_known(MASK.sub(r"{\1}", text))
+        for pattern, replacement in _shapes():
+            text = pattern.sub(replacement, text)
+        return text
+
+    def _mask_known(self, text: str) -> str:
+        if not self.kinds:
+            return text
+        spans = list(_TOKEN.finditer(text))
+        tokens = [span[0].casefold() for span in spans]
+        pieces, copied, at = [], 0, 0
+        while at < len(tokens):
+            candidates = (tuple(tokens[at : at + length]) for length in self.lengths.get(tokens[at], ()))
+            value = next((found for found in candidates if found in self.kinds), None)
+            if value is None or (len(value) == 1 and _is_ordinary_word(spans[at], text)):
+                at += 1
+                continue
+            pieces += [text[copied : spans[at].start()].removesuffix("#"), f"{{{self.kinds[value]}}}"]
+            at += len(value)
+            copied = spans[at - 1].end()
+        return "".join(pieces) + text[copied:]
+
+
+def _is_ordinary_word(span: re.Match[str], text: str) -> bool:
+    """A customer called May or Will must not turn every "may" and "Will you" into a mask."""
+    if span[0].casefold() not in word_list("stop_words"):
+        return False
+    before = text[max(span.start() - 3, 0) : span.start()].strip()
+    return not span[0].istitle() or not before or before[-1] in ".!?"
+
+
+def _tokens(value: str) -> tuple[str, ...]:
+    return tuple(span[0].casefold() for span in _TOKEN.finditer(value))
+
+
+@lru_cache(maxsize=4096)
+def _result_values(tool: str, result: str) -> frozenset[tuple[tuple[str, ...], str]]:
+    return frozenset(_private_values(tool, parse_result(result)))
+
+
+def _private_values(tool: str, data: Any) -> Iterator[tuple[tuple[str, ...], str]]:
+    for leaf in leaves(data):
+        if isinstance(leaf.value, bool | float | None):
+            continue
+        text = str(leaf.value)
+        kind = private_kind(leaf, tool) or ("id" if _id_shape().fullmatch(text) and not text.isdigit() else None)
+        if kind is None or len(text) > 200 or MASK.search(text):
+            continue
+        for value in (text, *(text.split() if kind.endswith("name") else ())):
+            tokens = _tokens(value)
+            if _is_distinctive(value, kind) and 0 < len(tokens) <= MAX_VALUE_TOKENS:
+                yield tokens, kind
+
+
+def _is_distinctive(value: str, kind: str) -> bool:
+    """Masking every "12", "NY" or "none" would garble requests and hide nobody."""
+    if value.casefold().rstrip(".") in word_list("placeholder_values") | word_list("titles"):
+        return False
+    if kind.split("_")[-1] in word_list("id_fields"):
+        return len(value) >= 3 and (any(map(str.isdigit, value)) or (value.isupper() and len(value) >= 5))
+    return len(value) >= (2 if HAN.search(value) or (kind.endswith("name") and value.isalpha()) else 3)
+
+
+@cache
+def _id_shape() -> re.Pattern[str]:
+    """Letters with four digits or more, or five digits that are not a round amount."""
+    start, end = r"(?<![A-Za-z0-9_{$€£¥])(?<!\d[.,])#?", r"(?![A-Za-z0-9_}])"
+    uuid = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+    mixed = r"(?:[A-Z]{1,5}-\d{4,20}|(?=[A-Za-z0-9_]{0,40}[A-Za-z])(?=(?:[A-Za-z_]{0,40}\d){4})[A-Za-z0-9_]{6,80})"
+    return re.compile(rf"{start}(?:{uuid}|{mixed}|(?!\d{{2,4}}000{end})\d{{5,40}}){end}")
+
+
+@cache
+def _introduced() -> re.Pattern[str]:
+    han = "|".join(sorted(phrase for phrase in word_list("name_introductions") if HAN.search(phrase)))
+    latin = "|".join(sorted(p.replace("'", "['’]?") for p in word_list("name_introductions") if not HAN.search(p)))
+    common = "|".join(
+        sorted(word for word in word_list("stop_words") if word.isascii() and word not in ("may", "will"))
+    )
+    after_latin = rf"\b(?i:{latin}) (?!(?i:{common})\b)(?=[A-Z])"
+    name = rf"{_PROPER}|(?![车个辆了一]){HAN.pattern}{{2,3}}(?!{HAN.pattern})"
+    return re.compile(rf"(?P<before>{after_latin}|(?<![帮给替为])(?:{han}))(?P<name>{name})")
+
+
+@cache
+def _shapes() -> list[tuple[re.Pattern[str], str]]:
+    titles = "|".join(sorted(word_list("titles")))
+    return [
+        (_introduced(), r"\g<before>{name}"),
+        (re.compile(rf"\b((?i:{titles})\.? ){_PROPER}"), r"\1{name}"),
+        (re.compile(rf"\b\d{{1,5}} (?:[A-Z]\w{{1,20}} ){{1,3}}(?i:{phrase_pattern('streets').pattern})"), "{address}"),
+        (re.compile(r"((?:/home|/Users|\\Users)[/\\])[\w.-]+"), r"\1{user}"),
+        (_id_shape(), "{id}"),
+    ]
