@@ -1,0 +1,6 @@
+"""Logs of any supported format, as conversations."""
+
+from skillmine.readers.reading import read_source
+from skillmine.readers.sources import Source, open_sources
+
+__all__ = ["Source", "open_sources", "read_source"]

@@ -1,0 +1,188 @@
+"""JSON that is not laid out in lines: arrays, pages and printed objects, of any size.
+
+Streaming parsers stop for good at half an emoji or one broken element, so this walks the outer brackets itself and
+leaves each record to the standard decoder.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from skillmine.readers.containers.json_lines import not_json
+from skillmine.readers.containers.text import MAX_RECORD_BYTES, TOO_LARGE, fault_of
+from skillmine.readers.values import LENIENT_JSON, TOO_DEEP, BadRecord, parse_json, snake
+
+PAGE_KEYS = frozenset(
+    {"data", "records", "items", "results", "rows", "logs", "runs", "traces", "observations", "spans"}
+    | {"resource_spans", "scope_spans", "batches", "instrumentation_library_spans"}
+)
+
+_CHUNK_CHARS = 2**16
+_WHOLE_CHARS = 2**22  # an object larger than this is read a member at a time, in case it is a page
+_MAX_PAGE_DEPTH = 6
+_GAP = re.compile(r"[\s,\0\ufeff]*")
+_KEY = re.compile(r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"\s*:')
+_STRING_REST = re.compile(r'[^"\\]*+(?:\\.[^"\\]*+)*+', re.DOTALL)
+_STRUCTURE = re.compile(r'[^"\[\]{},]*+(?:([\[{]+)|([\]}])|(["]|,))?')
+
+
+class _Cursor:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self.text = ""
+        self.at = 0
+        self._dropped = 0
+
+    @property
+    def offset(self) -> int:
+        return self._dropped + self.at
+
+    def extend(self) -> bool:
+        """Doubles what is held, so that decoding a long value again and again stays linear."""
+        held = len(self.text) - self.at
+        more = self._stream.read(max(_CHUNK_CHARS, min(held, MAX_RECORD_BYTES - held)))
+        self._dropped += self.at
+        self.text, self.at = self.text[self.at :] + more, 0
+        return bool(more)
+
+    def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if found := pattern.match(self.text, self.at):
+            self.at = found.end()
+        return found
+
+    def peek(self) -> str:
+        """The next character that is no separator; empty at the end."""
+        while self.match(_GAP) and self.at == len(self.text) and self.extend():
+            pass
+        return self.text[self.at : self.at + 1]
+
+    def decode(self, limit: int) -> Any:
+        """Moves past the value, or raises BadRecord and stays."""
+        while True:
+            try:
+                end = self._end_of_value()
+            except RecursionError:
+                raise BadRecord(TOO_DEEP) from None
+            except ValueError as error:
+                if _may_go_on(error) and len(self.text) - self.at > limit:
+                    raise BadRecord(TOO_LARGE) from None
+                if _may_go_on(error) and self.extend():
+                    continue
+                raise not_json(error) from None
+            if end - self.at > limit:
+                raise BadRecord(TOO_LARGE)
+            text = self.text[self.at : end]
+            if fault := fault_of(text):
+                raise BadRecord(fault)
+            value = parse_json(text)
+            self.at = end
+            return value
+
+    def _end_of_value(self) -> int:
+        if len(self.text) - self.at < 100:  # a number cut by the chunk's end would still decode
+            self.extend()
+        return LENIENT_JSON.raw_decode(self.text, self.at)[1]
+
+    def skip_element(self, depth: int) -> None:
+        """Moves to the end of a broken element, given how many of its brackets are already open."""
+        while self.at < len(self.text) or self.extend():
+            found = self.match(_STRUCTURE)
+            opened, closed, mark = found.groups() if found else (None, None, None)
+            if opened:
+                depth += len(opened)
+            elif mark == '"':
+                self._skip_string()
+            elif closed:
+                depth -= 1
+            if depth <= 0 and (closed or mark == ","):
+                return
+
+    def _skip_string(self) -> None:
+        while self.match(_STRING_REST) and not self.text.startswith('"', self.at):
+            if not self.extend():
+                self.at = len(self.text)
+                return
+        self.at += 1
+
+    def skip_to_next_document(self) -> None:
+        while (found := self.text.find("\n{", self.at)) < 0:
+            self.at = max(self.at, len(self.text) - 1)
+            if not self.extend():
+                self.at = len(self.text)
+                return
+        self.at = found + 1
+
+
+def _may_go_on(error: ValueError) -> bool:
+    """Whether more text could mend it."""
+    return isinstance(error, json.JSONDecodeError) and (
+        error.msg.startswith("Unterminated") or len(error.doc) - error.pos < 16
+    )
+
+
+def read_json_document(stream: TextIO) -> Iterator[tuple[str, Any]]:
+    """Places and values. A record that cannot be read has a BadRecord for its value."""
+    for number, value in enumerate(_documents(_Cursor(stream)), 1):
+        yield f"record {number}", value
+
+
+def _documents(cursor: _Cursor) -> Iterator[Any]:
+    while start := cursor.peek():
+        try:
+            yield from _elements(cursor, 0) if start == "[" else _value(cursor, 0)
+        except BadRecord as bad:
+            yield bad
+            cursor.skip_to_next_document()
+
+
+def _elements(cursor: _Cursor, depth: int) -> Iterator[Any]:
+    cursor.at += 1
+    while (start := cursor.peek()) != "]":
+        if not start:
+            yield BadRecord("the file is cut off: its array never ends")
+            return
+        began = cursor.offset
+        try:
+            yield from _value(cursor, depth + 1)
+        except BadRecord as bad:
+            yield bad
+            cursor.skip_element(depth=int(cursor.offset > began))
+            if not cursor.peek():
+                return
+    cursor.at += 1
+
+
+def _value(cursor: _Cursor, depth: int) -> Iterator[Any]:
+    may_be_page = cursor.peek() == "{" and depth < _MAX_PAGE_DEPTH
+    try:
+        value = cursor.decode(_WHOLE_CHARS if may_be_page else MAX_RECORD_BYTES)
+    except BadRecord:
+        if not may_be_page:
+            raise
+        yield from _members(cursor, depth)
+    else:
+        yield value
+
+
+def _members(cursor: _Cursor, depth: int) -> Iterator[Any]:
+    """The elements of a page, or else the object itself."""
+    began, record, is_page = cursor.offset, {}, False
+    cursor.at += 1
+    while (start := cursor.peek()) != "}":
+        if is_page and not start:
+            return
+        if not (key := cursor.match(_KEY) or (cursor.extend() and cursor.match(_KEY))):
+            raise BadRecord("not valid JSON, or cut off (expecting a key)")
+        if cursor.peek() == "[" and snake(key[1]) in PAGE_KEYS and not record.keys() & {"messages", "user_query"}:
+            is_page = True
+            yield from _elements(cursor, depth)
+        else:
+            record[key[1]] = cursor.decode(MAX_RECORD_BYTES - (0 if is_page else cursor.offset - began))
+    if fault := fault_of("".join(record)):
+        raise BadRecord(fault)
+    cursor.at += 1
+    if not is_page:
+        yield record
+    elif "trace" in record:  # a Langfuse download keeps it beside the observations
+        yield record["trace"]

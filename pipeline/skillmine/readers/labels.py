@@ -1,0 +1,76 @@
+"""What a record says about its whole conversation: who, when and how it ended."""
+
+from typing import Any
+
+from skillmine.model.conversation import Conversation, Signal, Traffic, Turn
+from skillmine.readers.messages import TIME_KEYS
+from skillmine.readers.ratings import rating_of
+from skillmine.readers.times import Clock
+from skillmine.readers.values import BadRecord, Fields, fields, first, flag, is_blank, label, number, objects, snake
+
+SESSION_KEYS = ("conversation_id", "session_id", "thread_id", "chat_id", "dialogue_id", "dialog_id")
+USER_KEYS = ("user_id", "end_user", "customer_id")
+_TRAFFIC = {kind.value: kind for kind in Traffic} | {"subagent": Traffic.SUB_AGENT}
+
+
+def labelled(conversation_id: str | None, turns: tuple[Turn, ...], record: Fields, clock: Clock) -> Conversation:
+    satisfied = checked_flag(record, "user_satisfied")
+    if satisfied is None and (signal := rating_of(record)):
+        satisfied = signal is Signal.RATED_UP
+    skill = record.get("skill")
+    return Conversation(
+        id=conversation_id or "",
+        turns=turns,
+        at=clock.read(first(record, *TIME_KEYS)) or next((turn.at for turn in turns if turn.at), None),
+        user_id=label(first(record, *USER_KEYS)),
+        agent=label(record.get("agent")),
+        traffic=_TRAFFIC.get(snake(str(record["traffic"])), Traffic.HUMAN) if "traffic" in record else Traffic.HUMAN,
+        success=success_of(record),
+        user_satisfied=satisfied,
+        skill=None if is_blank(skill) else label(skill),
+        misrouted=checked_flag(record, "misrouted"),
+        duration_ms=_checked_number(record, "duration_ms"),
+        tool_descriptions=tool_descriptions(first(record, "tools", "functions")),
+    )
+
+
+def success_of(record: Fields) -> bool | None:
+    """A partial reward is no success: the draft would teach a flow that only half worked."""
+    if (success := checked_flag(record, "success")) is not None:
+        return success
+    if (verdict := flag(record.get("reward"))) is not None:
+        return verdict
+    reward = _checked_number(record, "reward")
+    return None if reward is None else reward >= 1 - 1e-6
+
+
+def checked_flag(record: Fields, key: str) -> bool | None:
+    value = record.get(key)
+    if (found := flag(value)) is None and not is_blank(value):
+        raise BadRecord(f"{key} is neither true nor false")
+    return found
+
+
+def _checked_number(record: Fields, key: str) -> float | None:
+    if is_blank(value := record.get(key)):
+        return None
+    if (found := number(value)) is None:
+        raise BadRecord(f"{key} is not a number")
+    return found
+
+
+def tool_descriptions(offered: Any) -> dict[str, str]:
+    """From a list of tool definitions in any vendor's shape."""
+    if offered is None:
+        return {}
+    definitions = [
+        definition
+        for tool in objects(offered)
+        for definition in objects(tool.get("function_declarations"))
+        or [fields(first(tool, "function", "tool_spec", "custom")) or tool]
+    ]
+    return {
+        name: description.strip()
+        for definition in definitions
+        if (name := label(definition.get("name"))) and isinstance(description := definition.get("description"), str)
+    }
