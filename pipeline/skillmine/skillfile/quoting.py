@@ -1,0 +1,54 @@
+"""Text from a log, made inert for one line of Markdown."""
+
+import re
+
+# Control characters, lone surrogates, and the invisible ones that reorder or hide text. Joiners stay: emoji need them.
+_INVISIBLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff\ufffe\uffff"
+    r"\U000e0000-\U000e007f]"
+)
+# A bare address becomes a link on GitHub, and some agents expand "@path" and "$ARGUMENTS" when they load a skill.
+_LINKING = r"[\\\[<]|:(?=//)|(?<=www)\.|(?<=!)`|@|\$(?=[a-z{])|&(?=#?\w{1,32};)"
+_LINK = re.compile(_LINKING, re.IGNORECASE)
+_MARKUP = re.compile(rf'{_LINKING}|[]>`*~"]|(?<![^\W_])_|_(?![^\W_])', re.IGNORECASE)
+_ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
+_BLOCK_START = re.compile(
+    r"\d{1,9}(?=[.)](?: |$))|(?=#{1,6}(?: |$)|[-+*](?: |$)|[>|<]|```|~~~|[-=_* ]+$|\[[ xX]\]|\[[^\]]*\]:)"
+)
+
+
+def one_line(text: str) -> str:
+    return " ".join(_INVISIBLE.sub("", " ".join(text.split())).split())
+
+
+def escape(text: str) -> str:
+    """The text with no markup left active, for a place that is already inside quotation marks."""
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))
+
+
+def quote(text: str) -> str:
+    """The text in quotation marks that it cannot close."""
+    return f'"{escape(text)}"'
+
+
+def code(text: str) -> str:
+    """The text as a code span that it cannot close: for the name of a tool or a field, or an error's message."""
+    inner = one_line(text).replace("`", "'")
+    # Some agents run whatever follows "!`" as a shell command.
+    return f"` {inner} `" if inner.endswith("!") or not inner else f"`{inner}`"
+
+
+def unescape(markdown: str) -> str:
+    return _ESCAPED.sub(r"\1", markdown)
+
+
+def inline(markdown: str) -> str:
+    """One line of Markdown that cannot start a heading, a list or any other block."""
+    line = one_line(markdown)
+    start = _BLOCK_START.match(line)
+    return f"{start[0]}\\{line[start.end() :]}" if start else line
+
+
+def paragraph(text: str) -> str:
+    """Plain text with as few escapes as keep it from linking, since registries read the description unrendered."""
+    return inline(_LINK.sub(r"\\\g<0>", one_line(text)))
