@@ -45,9 +45,10 @@ def word_list(name: str) -> frozenset[str]:
 
 
 @cache
-def phrase_pattern(name: str) -> re.Pattern[str]:
-    """Matches any entry of a list, in any letter case and never inside a longer Latin word."""
-    longest_first = sorted(word_list(name), key=lambda phrase: (-len(phrase), phrase))
+def phrase_pattern(*names: str) -> re.Pattern[str]:
+    """Matches any entry of the lists, in any letter case and never inside a longer Latin word."""
+    phrases = {phrase for name in names for phrase in word_list(name)}
+    longest_first = sorted(phrases, key=lambda phrase: (-len(phrase), phrase))
     latin = "|".join(re.escape(p).replace("'", "['’]?") for p in longest_first if not HAN.search(p)) or "(?!)"
     han = "|".join(re.escape(p) for p in longest_first if HAN.search(p)) or "(?!)"
     return re.compile(rf"(?<![a-z])(?:{latin})(?![a-z])|{han}", re.IGNORECASE)

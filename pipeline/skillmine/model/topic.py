@@ -4,8 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from skillmine.model.trajectory import Outcome, Trajectory
+
+if TYPE_CHECKING:
+    from skillmine.model.vectors import Vectors
 
 NEAR_THRESHOLD_SHARE = 0.8
 RISING_RATIO = 1.5
@@ -38,6 +42,16 @@ class Topic:
 
     def users(self, week: str) -> int | None:
         return len({m.user_id for m in self.in_week(week) if m.user_id and m.succeeded}) or None
+
+
+@dataclass(frozen=True, slots=True)
+class KnownTopic:
+    """A topic of an earlier run, whose id and name a cluster can take over."""
+
+    id: str
+    name: str
+    goal_tools: tuple[str, ...]
+    centre: "Vectors | None"  # None when another encoder made it
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +104,7 @@ class Discovery:
     topics: tuple[Topic, ...]
     unassigned: tuple[Trajectory, ...]
     from_sample: bool = False
+    regrouped: tuple[str, ...] = ()  # the merges, splits and renames that have been applied to it
 
     @property
     def flagged(self) -> list[Topic]:
