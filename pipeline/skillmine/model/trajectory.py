@@ -57,6 +57,10 @@ class Trajectory:
         return self.verdict.outcome.succeeded
 
 
+def without_tools(turns: list[Turn], tools: tuple[str, ...]) -> list[Turn]:
+    return [replace(t, calls=tuple(c for c in t.calls if c.tool not in tools)) for t in turns] if tools else turns
+
+
 @dataclass(frozen=True, slots=True)
 class Trace:
     """A trajectory with its turns. Text is masked, with keyed masks."""
@@ -68,9 +72,7 @@ class Trace:
     @classmethod
     def of(cls, trajectory: Trajectory, conversation: Conversation) -> "Trace":
         turns = [conversation.turns[i] for i in trajectory.turn_indexes if i < len(conversation.turns)]
-        if others := trajectory.other_goals:
-            turns = [replace(t, calls=tuple(c for c in t.calls if c.tool not in others)) for t in turns]
-        return cls(trajectory, conversation, tuple(turns))
+        return cls(trajectory, conversation, tuple(without_tools(turns, trajectory.other_goals)))
 
     @property
     def calls(self) -> list[ToolCall]:
@@ -88,3 +90,4 @@ class Usage:
     duration_ms: float | None = None
     request: str = ""
     conversation_id: str | None = None  # None in the executor's own records
+    week: str | None = None  # as stored, which is all that an undated log has

@@ -1,0 +1,125 @@
+"""Chain files: YAML directly under `skills/`. Read here, so that the router can list them without running anything."""
+
+import logging
+import re
+from collections.abc import Hashable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import yaml
+
+from skillmine.errors import InputError
+from skillmine.library.names import same_form
+
+CHAIN_FORMAT = 1
+MAX_CHAIN_BYTES = 64 * 1024
+MAX_CHAIN_DEPTH = 32
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class ChainFile:
+    name: str
+    description: str  # empty when the router should not pick it
+    path: Path
+
+
+class _Loader(yaml.SafeLoader):
+    """Only JSON's types. YAML 1.1 would turn `no` into false, `12:30` into 750 and a postcode `01234` into 668."""
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        mapping: dict[Hashable, Any] = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _refusal("a key must be text", key.start_mark)
+            if key.value in mapping:
+                raise _refusal(f"the key {key.value!r} stands twice; is a '-' missing before it?", key.start_mark)
+            mapping[key.value] = self.construct_object(value, deep=deep)
+        return mapping
+
+
+for _tag, _pattern in {
+    "null": r"~|null|Null|NULL|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"-?(?:0|[1-9][0-9]{0,99})",
+    "float": r"-?(?:0|[1-9][0-9]{0,99})\.[0-9]+(?:[eE][-+]?[0-9]{1,2})?",
+}.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(rf"(?:{_pattern})\Z"), None)
+
+
+def chain_paths(folder: Path) -> list[Path]:
+    files = (path for path in folder.iterdir() if not path.name.startswith(".")) if folder.is_dir() else ()
+    return sorted(path for path in files if path.suffix.lower() in (".yaml", ".yml") and path.is_file())
+
+
+def load_chains(skills_dir: Path) -> list[ChainFile]:
+    """The library's chains. A broken file is a warning, not a stop."""
+    chains = []
+    for path in chain_paths(skills_dir):
+        try:
+            chains.append(describe_chain(read_chain(path), path))
+        except InputError as error:
+            log.warning("Skipped a chain. %s", error)
+    return chains
+
+
+def find_chain(folder: Path, name: str) -> Path | None:
+    """By its file's name, even when it is broken, or by the name that it gives itself."""
+    wanted = same_form(name)
+    by_file = (path for path in chain_paths(folder) if same_form(_stem(path)) == wanted)
+    return next(by_file, None) or next((c.path for c in load_chains(folder) if same_form(c.name) == wanted), None)
+
+
+def _stem(path: Path) -> str:
+    return path.stem.removesuffix(".chain")
+
+
+def describe_chain(document: dict[str, Any], path: Path) -> ChainFile:
+    name = document.get("name") or _stem(path)
+    return ChainFile(str(name), " ".join(str(document.get("description") or "").split()), path)
+
+
+def read_chain(path: Path) -> dict[str, Any]:
+    """A mapping whose `chain` is a list. The steps are not checked."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_CHAIN_BYTES + 1)
+        if len(content) > MAX_CHAIN_BYTES:
+            raise InputError(f"{path} is over {MAX_CHAIN_BYTES // 1024} KiB, the limit for a chain.")
+        document = _parse(content.decode("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the chain {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from error
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{path}{line}: {error.problem}.") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} holds a control character, which YAML does not allow.") from error
+    if not isinstance(document, dict) or not isinstance(document.get("chain"), list):
+        raise InputError(f"{path} needs a `chain:` key with a list of steps, such as `- skill: NAME`.")
+    if document.get("format", CHAIN_FORMAT) != CHAIN_FORMAT:
+        raise InputError(f"{path} is not in chain format {CHAIN_FORMAT}. Upgrade skillmine to read it.")
+    return document
+
+
+def _parse(text: str) -> Any:
+    # The events come without recursion or expansion, so the limits hold before anything is built.
+    depth = 0
+    for event in yaml.parse(text, _Loader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_CHAIN_DEPTH:
+            raise _refusal(f"nested over {MAX_CHAIN_DEPTH} deep, the limit for a chain", event.start_mark)
+        if isinstance(event, yaml.AliasEvent):
+            raise _refusal("a chain cannot use aliases (*name); write the value out", event.start_mark)
+        if getattr(event, "tag", None):
+            raise _refusal("a chain cannot use tags (!name); quote the value if it is text", event.start_mark)
+    return yaml.load(text, _Loader)
+
+
+def _refusal(problem: str, mark: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)

@@ -1,0 +1,1 @@
+"""How good the library is: evaluation, the regression gate, health and impact."""

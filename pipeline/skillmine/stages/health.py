@@ -1,0 +1,113 @@
+"""The weekly health table, and people's decisions about it."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+
+from skillmine.errors import InputError
+from skillmine.execution.records import load_calls
+from skillmine.library import find_skill, load_skills
+from skillmine.library.history import read_history
+from skillmine.library.standing import read_standing, write_standing
+from skillmine.model.skill import Package
+from skillmine.model.trajectory import Usage
+from skillmine.model.week import is_undated, monday, week_bounds, week_label, week_of_day
+from skillmine.quality.health import HealthTable, State, Subject, Traffic, assess
+from skillmine.quality.usage import HIT_RATE_DAYS, usage_week
+from skillmine.settings import Workspace
+from skillmine.stages import results
+from skillmine.store.lock import hold
+
+
+def weekly_health(workspace: Workspace, week: str | None = None, *, apply: bool | None = None) -> HealthTable:
+    """With `apply`, skills in the state `demote` become `demoted`. None follows the setting."""
+    settings, zone = workspace.settings.health, workspace.settings.timezone
+    subjects = [_subject(workspace, p.skill.name) for p in load_skills(workspace.skills_dir, include_demoted=True)]
+    stored = results.stored_weeks(workspace)
+    usage = _usage(workspace) if subjects else []
+    week = week or _default_week(_weeks(workspace, stored, usage), _today(workspace))
+    traffic = _traffic(workspace, stored, week) if usage else Traffic()
+    table = assess(subjects, usage, traffic, week, zone, settings)
+    advised = [row for row in table.rows if row.state is State.DEMOTE]
+    if not advised or not (settings.apply if apply is None else apply):
+        return table
+    with hold(workspace):
+        for row in advised:
+            standing = read_standing(workspace.skills_dir, row.name)
+            demoted = replace(standing, demoted_on=_today(workspace), demoted_because=f"{week_label(week)}: {row.note}")
+            write_standing(workspace.skills_dir, row.name, demoted)
+    subjects = [_subject(workspace, subject.name) for subject in subjects]
+    return replace(assess(subjects, usage, traffic, week, zone, settings), applied=tuple(row.name for row in advised))
+
+
+def restore(workspace: Workspace, name: str) -> bool:
+    """Bring a demoted skill back with a clean slate. False when it was not demoted."""
+    name = require_skill(workspace, name).skill.name
+    with hold(workspace):
+        standing, today = read_standing(workspace.skills_dir, name), _today(workspace)
+        if standing.demoted:
+            weeks = _weeks(workspace, results.stored_weeks(workspace), load_calls(workspace.data_dir))
+            newest = max((week for week in weeks if not is_undated(week) and week <= week_of_day(today)), default=None)
+            back = replace(standing, demoted_on=None, demoted_because="", restored_on=today, restored_week=newest)
+            write_standing(workspace.skills_dir, name, back)
+    return standing.demoted
+
+
+def pin(workspace: Workspace, name: str, *, pinned: bool = True) -> bool:
+    """A pinned skill is watched but never demoted. False when nothing had to change."""
+    name = require_skill(workspace, name).skill.name
+    with hold(workspace):
+        standing = read_standing(workspace.skills_dir, name)
+        if pinned and standing.demoted:
+            raise InputError(f"{name} is demoted. Run `skillmine restore {name}` first, then pin it.")
+        if standing.pinned != pinned:
+            pinned_on = _today(workspace) if pinned else None
+            write_standing(workspace.skills_dir, name, replace(standing, pinned_on=pinned_on))
+    return standing.pinned != pinned
+
+
+def require_skill(workspace: Workspace, name: str) -> Package:
+    package = find_skill(workspace.skills_dir, name)
+    if package is None:
+        raise InputError(f"The library has no skill named {name!r}. `skillmine health` lists its skills.")
+    return package
+
+
+def _subject(workspace: Workspace, name: str) -> Subject:
+    standing = read_standing(workspace.skills_dir, name)
+    approved = read_history(workspace.skills_dir, name).approved_on
+    return Subject(name, approved, standing.restored_on, standing.restored_week, standing.pinned, standing.demoted)
+
+
+def _usage(workspace: Workspace) -> list[Usage]:
+    sources = workspace.settings.health.sources
+    logged = results.load_usage(workspace) if "logs" in sources else []
+    return logged + (load_calls(workspace.data_dir) if "executor" in sources else [])
+
+
+def _weeks(workspace: Workspace, stored: Collection[str], usage: list[Usage]) -> set[str]:
+    return {*stored, *filter(None, (usage_week(record, workspace.settings.timezone) for record in usage))}
+
+
+def _default_week(weeks: Collection[str], today: date) -> str:
+    """The newest ended week with data, else the newest."""
+    present = week_of_day(today)
+    dated = [week for week in weeks if not is_undated(week)]
+    return max([week for week in dated if week < present] or dated or weeks or [present])
+
+
+def _traffic(workspace: Workspace, stored: dict[str, int], week: str) -> Traffic:
+    zone = workspace.settings.timezone
+    if is_undated(week) or not (dated := [w for w in stored if not is_undated(w)]):
+        return Traffic(tuple(stored), None, stored.get(week, 0))
+    start, _ = week_bounds(min(dated), zone)
+    days = (n for n in range(7) if results.count_conversations(workspace, start, start + timedelta(days=n + 1)))
+    first_day = monday(min(dated)) + timedelta(days=next(days, 0))
+    _, end = week_bounds(week, zone)
+    return Traffic(
+        tuple(stored), first_day, results.count_conversations(workspace, end - timedelta(HIT_RATE_DAYS), end)
+    )
+
+
+def _today(workspace: Workspace) -> date:
+    return datetime.now(workspace.settings.timezone).date()
