@@ -1,6 +1,8 @@
 """Skills that the tests write and read."""
 
+from skillmine.disk import write_atomically
 from skillmine.model.skill import ErrorRule, Example, Metrics, Skill, SkillKind, Step, StepKind
+from skillmine.skillfile import package_files
 
 RENEW = Skill(
     "renew-loan",
@@ -53,3 +55,10 @@ WEATHER = Skill(
     evidence=("60 段对话成功。",),
     questions=("是否必须先问城市？",),
 )
+
+
+def write_package(parent, package):
+    folder = parent / package.skill.name
+    for name, content in package_files(package).items():
+        write_atomically(folder / name, content)
+    return folder

@@ -20,7 +20,7 @@ from skillmine.skillfile.wording import spellings, wording
 _SPAN = re.compile(r"`([^`]+)`")
 _TOOLS = re.compile(r"(?:\s?(?:,\s?or|or|或者?|[,，、/])?\s?`[^`]+`)*")
 _ID = re.compile(r"<!-- ?id: ?([^<>]*)-->")
-_FLAGS = re.compile(r"\*?[(（]([^()（）]*)[)）]\*?\.?$")
+_FLAGS = re.compile(r"\*?[(（]([^()（）]*)[)）](?:\*|(?=[.。]?$))")
 
 
 def write_steps(steps: Sequence[Step], language: str) -> list[str]:
@@ -68,11 +68,11 @@ def read_steps(items: Sequence[Block]) -> tuple[Step, ...]:
 def _read_step(text: str) -> Step:
     """`any_order_with` still holds numbers, and the id may be empty."""
     step_id = ""
-    if marks := list(_ID.finditer(text)):
-        step_id, text = marks[-1][1].strip(), one_line(text[: marks[-1].start()] + text[marks[-1].end() :])
+    if mark := _ID.search(_own_words(text)):
+        step_id, text = text[mark.start(1) : mark.end(1)].strip(), one_line(text[: mark.start()] + text[mark.end() :])
     flags: list[str] = []
     # People add a sentence at the end of the line, after the flags.
-    for group in reversed([*re.finditer(r"\*\(([^()]*)\)\*", text), *_FLAGS.finditer(text)]):
+    for group in _FLAGS.finditer(_own_words(text)):
         listed = [_flag(part.strip().casefold()) for part in re.split("[;,；，]", group[1])]
         if all(listed):
             flags, text = listed, one_line(text[: group.start()] + text[group.end() :])
@@ -90,6 +90,11 @@ def _read_step(text: str) -> Step:
         changes_data="changes_data" in flags,
         any_order_with=tuple(flag for flag in flags if flag.isdigit()),
     )
+
+
+def _own_words(text: str) -> str:
+    """With code spans and escaped characters blanked out: what a log said sets no flag."""
+    return re.sub(r"\\.|`[^`]*`", lambda quoted: "." * len(quoted[0]), text)
 
 
 def _flag(text: str) -> str:
