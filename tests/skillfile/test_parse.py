@@ -104,7 +104,8 @@ def test_the_folder_and_the_first_paragraph_stand_in_for_a_name_and_a_descriptio
 
 @pytest.mark.parametrize("written", ["allowed_roles: admin, staff", "allowed_roles:\n    - admin\n    - staff"])
 def test_metadata_as_people_type_it(written):
-    text = f"---\nname: a\ndescription: b\nmetadata:\n  kind: Task_Execution\n  confidence_threshold: 75%\n  {written}\n---"
+    metadata = f"  kind: Task_Execution\n  confidence_threshold: 75%\n  {written}"
+    text = f"---\nname: a\ndescription: b\nmetadata:\n{metadata}\n---"
     skill = parse_skill(text, "x")
     assert (skill.kind, skill.confidence_threshold) == (SkillKind.TASK_EXECUTION, 0.75)
     assert skill.allowed_roles == ("admin", "staff")

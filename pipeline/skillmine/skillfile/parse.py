@@ -36,7 +36,7 @@ def skill_of(document: Document, default_name: str = "") -> Skill:
     if not description:
         line = document.front["description"].start if "description" in document.front else 0
         raise document.fault(line, "the skill has no description; add `description:`, or a `## description` section")
-    settings = {"language": language_of([description])} | _metadata(document)
+    settings: dict[str, Any] = {"language": language_of([description])} | _metadata(document)
     return Skill(name, description, **settings, **read_sections(document))
 
 
