@@ -1,0 +1,143 @@
+"""What a change to the library does to routing, and whether that is too much."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from skillmine.library.names import same_form
+from skillmine.quality.evaluation import Evaluation, Tally, Trial
+
+LISTED_EXAMPLES = 3
+LISTED_MOVES = 8
+_EXAMPLE_CHARS = 100
+
+CaseKey = tuple[str, str, str | None]
+"""A case's owner, input and expected skill."""
+
+
+def key_of(trial: Trial) -> CaseKey:
+    return same_form(trial.owner), trial.case.input, trial.expected and same_form(trial.expected)
+
+
+def passing(evaluation: Evaluation) -> set[CaseKey]:
+    return {key_of(trial) for trial in evaluation.trials if trial.passed}
+
+
+@dataclass(frozen=True)
+class Loss:
+    """The cases of one skill that passed before and fail now."""
+
+    skill: str
+    passed_before: int
+    lost: tuple[Trial, ...]
+    tolerance: float
+
+    @property
+    def blocks(self) -> bool:
+        """Every refit moves confidences a little, so one case is forgiven, unless it was the only one and went far."""
+        if len(self.lost) == 1 and (self.passed_before > 1 or _is_borderline(self.lost[0])):
+            return False
+        return len(self.lost) / self.passed_before > self.tolerance
+
+    def lines(self) -> Iterator[str]:
+        verdict = "over" if self.blocks else "within"
+        yield (
+            f"{self.skill} loses {len(self.lost)} of its {self.passed_before} passing cases, "
+            f"{verdict} the tolerance of {self.tolerance:.0%} or one case."
+        )
+        for trial in self.lost[:LISTED_EXAMPLES]:
+            yield f"  {quoted(trial.case.input)}: {outcome(trial)}"
+
+
+def losses(before: Collection[CaseKey], after: Evaluation, tolerance: float) -> list[Loss]:
+    """The worst first. A case that is gone or skipped now counts on neither side."""
+    earlier: dict[str, dict[CaseKey, Trial]] = defaultdict(dict)
+    for trial in after.trials:
+        if key_of(trial) in before:
+            earlier[trial.owner][key_of(trial)] = trial
+    found = (
+        Loss(skill, len(trials), tuple(trial for trial in trials.values() if not trial.passed), tolerance)
+        for skill, trials in earlier.items()
+    )
+    return sorted((loss for loss in found if loss.lost), key=lambda loss: (not loss.blocks, -len(loss.lost)))
+
+
+@dataclass(frozen=True)
+class Move:
+    """Requests that would change route. None stands for declined."""
+
+    before: str | None
+    after: str | None
+    requests: tuple[str, ...]
+
+
+def moves(requests: Sequence[str], before: Sequence[str | None], after: Sequence[str | None]) -> list[Move]:
+    moved = defaultdict(list)
+    for request, old, new in zip(requests, before, after, strict=True):
+        if same_form(old or "") != same_form(new or ""):
+            moved[old, new].append(request)
+    return sorted((Move(*ends, tuple(texts)) for ends, texts in moved.items()), key=lambda move: -len(move.requests))
+
+
+@dataclass(frozen=True)
+class Impact:
+    losses: tuple[Loss, ...] = ()
+    gained: tuple[Trial, ...] = ()  # the other skills' cases that failed before and would pass
+    own_cases: Tally = Tally(0, 0)  # of the new or changed skills
+    compared_cases: int = 0
+    week: str | None = None  # None without stored requests
+    compared_requests: int = 0
+    week_requests: int = 0
+    moves: tuple[Move, ...] = ()
+
+    @property
+    def blocked(self) -> bool:
+        return any(loss.blocks for loss in self.losses)
+
+    def lines(self) -> list[str]:
+        lines = [line for loss in self.losses for line in loss.lines()]
+        if not self.compared_cases:
+            lines.append("The library has no passing test cases that the change could break.")
+        elif not self.losses:
+            lines.append(f"All {self.compared_cases} passing test cases of the library still pass.")
+        for skill, count in Counter(trial.owner for trial in self.gained).items():
+            lines.append(f"{skill} gains {count} passing {'case' if count == 1 else 'cases'}.")
+        if self.own_cases.total:
+            lines.append(f"Its own cases: {self.own_cases} pass.")
+        return lines + list(self._traffic_lines())
+
+    def _traffic_lines(self) -> Iterator[str]:
+        if self.week is None:
+            return
+        sampled = f" (a sample of {self.week_requests:,})" if self.week_requests > self.compared_requests else ""
+        moved = sum(len(move.requests) for move in self.moves)
+        yield f"{moved:,} of {self.compared_requests:,} requests of {self.week}{sampled} would change route."
+        for move in self.moves[:LISTED_MOVES]:
+            ends = f"{move.before or 'declined'} → {move.after or 'declined'}"
+            yield f"  {ends}: {len(move.requests):,}, such as {quoted(min(move.requests, key=_far_from_a_line))}"
+        if (more := len(self.moves) - LISTED_MOVES) > 0:
+            yield f"  and {more} smaller moves"
+
+
+def outcome(trial: Trial) -> str:
+    route = trial.route
+    if route.skill:
+        return f"goes to {route.skill} ({route.confidence:.2f})"
+    return "declined" + "".join(f"; {c.name} {c.score:.2f}" for c in route.candidates[:2] if c.score >= 0.05)
+
+
+def quoted(text: str) -> str:
+    line = " ".join(text.split())
+    return f'"{line}"' if len(line) <= _EXAMPLE_CHARS else f'"{line[: _EXAMPLE_CHARS - 1]}…"'
+
+
+def _far_from_a_line(text: str) -> int:
+    return abs(len(text) - _EXAMPLE_CHARS // 2)
+
+
+def _is_borderline(trial: Trial) -> bool:
+    """The right skill still leads, or the wrong one is not sure."""
+    first = trial.route.candidates[0].name if trial.route.candidates else ""
+    if trial.expected:
+        return same_form(first) == same_form(trial.expected) and trial.route.confidence > 0.6
+    return trial.route.confidence < 0.9

@@ -1,0 +1,41 @@
+"""What an agent's prompt says about the library: a line for each skill, details on demand, and tool definitions."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from skillmine.library.names import same_form
+from skillmine.model.skill import Skill
+from skillmine.skillfile import one_line
+
+MAX_SUMMARY_CHARS = 200
+MAX_TOOL_NAME_CHARS = 64
+MAX_TOOL_DESCRIPTION_CHARS = 1024
+_FIRST_SENTENCE = re.compile(r".{40,}?(?:(?<!e\.g)(?<!i\.e)[.!?](?=\s)|[。！？])")
+
+
+def summary(skill: Skill) -> str:
+    text = one_line(skill.description)[: MAX_SUMMARY_CHARS + 1]
+    if sentence := _FIRST_SENTENCE.match(text):
+        return sentence[0]
+    return text if len(text) <= MAX_SUMMARY_CHARS else text[: MAX_SUMMARY_CHARS - 1].rstrip() + "…"
+
+
+def index_text(skills: Sequence[Skill]) -> str:
+    return "\n".join(f"- {skill.name}: {summary(skill)}" for skill in skills)
+
+
+def tool_definitions(skills: Sequence[Skill]) -> list[dict[str, Any]]:
+    """A name that the API would refuse, such as a Chinese one, becomes `skill_` and its place in the list."""
+    return [{"type": "function", "function": _function(skill, place)} for place, skill in enumerate(skills, 1)]
+
+
+def _function(skill: Skill, place: int) -> dict[str, Any]:
+    name, description = skill.name, skill.description
+    if not re.fullmatch(rf"[a-z0-9-]{{1,{MAX_TOOL_NAME_CHARS}}}", same_form(name)) or name != name.strip():
+        name, description = f"skill_{place}", f"{name}: {description}"
+    return {
+        "name": name,
+        "description": description[:MAX_TOOL_DESCRIPTION_CHARS],
+        "parameters": {"type": "object", "properties": {}} | (skill.input_schema or {}),
+    }

@@ -1,0 +1,158 @@
+"""How much a request resembles each skill: kernel ridge regression on embeddings and n-grams, and plain cosines.
+
+The regression has a closed form, so a fit needs no seed and gives the same router every time. Its score falls to zero
+far from every known text, which a softmax classifier's does not.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from skillmine.embedding.encoder import Vectors
+from skillmine.language import LANGUAGES, language_of
+from skillmine.routing.lessons import Lesson
+from skillmine.routing.ngrams import Vocabulary, all_cosines
+from skillmine.routing.wording import entries
+
+Encode = Callable[[Sequence[str]], Vectors]
+
+SHARPNESS = 2.5
+NGRAM_SHARE = 0.45
+NOISE = 0.1
+
+
+@dataclass(frozen=True)
+class Signals:
+    """Each has a row for a request and a column for a skill, or broadcasts to that."""
+
+    regression: Vectors
+    nearest: Vectors  # cosine to the skill's closest text
+    centre: Vectors  # cosine to the mean of its texts
+    ngrams: Vectors  # n-gram cosine to its closest text
+    negative: Vectors  # cosine to its closest negative text, or -1
+    background: Vectors  # cosine to the closest request on no subject
+    requests: Vectors  # how many real requests it has
+    tightness: Vectors  # how close its texts lie to their mean
+
+
+@dataclass(frozen=True)
+class Index:
+    """A fitted library. Every field is an array, so that it is stored without pickle."""
+
+    origins: Vectors  # the mean background request of each language
+    background: Vectors
+    vectors: Vectors  # the skills' texts, one skill after another
+    weights: Vectors
+    starts: NDArray[np.int64]  # each skill's first row
+    requests: Vectors
+    coefficients: Vectors
+    negatives: Vectors
+    negative_owners: NDArray[np.int64]
+    hashes: NDArray[np.int64]
+    idf: Vectors
+    posting_weights: Vectors  # with the next two, a sparse row for each n-gram
+    posting_texts: NDArray[np.int32]
+    posting_starts: NDArray[np.int32]
+
+    @classmethod
+    def fit(cls, lessons: Sequence[Lesson], encode: Encode) -> "Index":
+        from scipy.linalg import cho_factor, cho_solve
+
+        texts = [text for lesson in lessons for text, _ in lesson.texts]
+        weights = np.array([weight for lesson in lessons for _, weight in lesson.texts], dtype=np.float32)
+        owners = np.repeat(np.arange(len(lessons)), [len(lesson.texts) for lesson in lessons])
+        negatives = [text for lesson in lessons for text in lesson.negatives]
+        backgrounds = [entries("background", language) for language in LANGUAGES]
+        background = [text for group in backgrounds for text in group]
+
+        everything = [*background, *negatives, *texts]
+        raw = encode(everything)
+        groups = np.split(raw[: len(background)], np.cumsum([len(group) for group in backgrounds])[:-1])
+        origins = np.stack([group.mean(axis=0) for group in groups])
+        background_vectors, negative_vectors, vectors = np.split(
+            _centred(everything, raw, origins), [len(background), len(background) + len(negatives)]
+        )
+        vocabulary = Vocabulary.learn([*texts, *background])
+        ngrams = vocabulary.weigh(texts)
+
+        kernel = _kernel(vectors @ vectors.T, all_cosines(ngrams))
+        kernel[np.diag_indices_from(kernel)] += NOISE + 1 - weights  # a light text is a noisy one
+        targets = np.eye(len(lessons), dtype=np.float32)[owners]
+        coefficients = cho_solve(cho_factor(kernel.T, overwrite_a=True, check_finite=False), targets)
+        postings = ngrams.T.tocsr()
+        return cls(
+            origins=origins,
+            background=background_vectors,
+            vectors=vectors,
+            weights=weights,
+            starts=np.searchsorted(owners, np.arange(len(lessons))),
+            requests=np.array([len(lesson.requests) for lesson in lessons], dtype=np.float32),
+            coefficients=coefficients,
+            negatives=negative_vectors,
+            negative_owners=np.repeat(np.arange(len(lessons)), [len(lesson.negatives) for lesson in lessons]),
+            hashes=vocabulary.hashes,
+            idf=vocabulary.idf,
+            posting_weights=postings.data,
+            posting_texts=postings.indices,
+            posting_starts=postings.indptr,
+        )
+
+    def signals(self, texts: Sequence[str], vectors: Vectors) -> Signals:
+        queries = _centred(texts, vectors, self.origins)
+        cosines = queries @ self.vectors.T
+        ngrams = (Vocabulary(self.hashes, self.idf).weigh(texts) @ self._postings).toarray()
+        negative = np.full((len(texts), len(self.starts)), -1, dtype=np.float32)
+        if len(self.negatives):
+            owners, firsts = np.unique(self.negative_owners, return_index=True)
+            negative[:, owners] = np.maximum.reduceat(queries @ self.negatives.T, firsts, axis=1)
+        tightness = np.maximum(np.linalg.norm(self._means, axis=1), 1e-6)
+        return Signals(
+            nearest=np.maximum.reduceat(cosines * self.weights, self.starts, axis=1),
+            centre=queries @ self._means.T / tightness,
+            ngrams=np.maximum.reduceat(ngrams * self.weights, self.starts, axis=1),
+            regression=_kernel(cosines, ngrams) @ self.coefficients,
+            negative=negative,
+            background=(queries @ self.background.T).max(axis=1, keepdims=True),
+            requests=self.requests,
+            tightness=tightness,
+        )
+
+    def closest(self, text: str, vector: Vectors, skill: int, count: int) -> list[int]:
+        """Positions among a skill's own texts, the closest first."""
+        rows = np.split(self.vectors, self.starts[1:])[skill]
+        cosines = rows @ _centred([text], vector[None], self.origins)[0]
+        return [int(row) for row in np.argsort(-cosines, kind="stable")[:count]]
+
+    @cached_property
+    def _postings(self) -> Any:
+        parts = self.posting_weights, self.posting_texts, self.posting_starts
+        return sparse.csr_array(parts, shape=(len(self.hashes), len(self.vectors)))
+
+    @cached_property
+    def _means(self) -> Vectors:
+        totals = np.add.reduceat(self.vectors * self.weights[:, None], self.starts)
+        means: Vectors = totals / np.add.reduceat(self.weights, self.starts)[:, None]
+        return means
+
+
+def _centred(texts: Sequence[str], vectors: Vectors, origins: Vectors) -> Vectors:
+    """Some encoders give any two texts a cosine of 0.75. Seen from the mean request, it is about 0 in all of them."""
+    moved = vectors - origins[[LANGUAGES.index(language_of([text])) for text in texts]]
+    unit: Vectors = moved / np.maximum(np.linalg.norm(moved, axis=1, keepdims=True), 1e-6)
+    return unit
+
+
+def _kernel(cosines: Vectors, ngrams: Vectors) -> Vectors:
+    """Overwrites both arguments, which may take hundreds of megabytes each."""
+    cosines -= 1
+    cosines *= SHARPNESS
+    np.exp(cosines, out=cosines)
+    cosines *= 1 - NGRAM_SHARE
+    ngrams *= NGRAM_SHARE
+    cosines += ngrams
+    return cosines

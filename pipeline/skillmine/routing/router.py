@@ -1,0 +1,197 @@
+"""The stages in order: rules, recall, reranking, an LLM's choice, and the threshold."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skillmine.embedding import load_encoder
+from skillmine.embedding.encoder import Encoder
+from skillmine.errors import InputError
+from skillmine.library import load_skills
+from skillmine.library.names import same_form
+from skillmine.llm import Client
+from skillmine.model.skill import Package, Skill
+from skillmine.routing import manifest
+from skillmine.routing.cache import Cache
+from skillmine.routing.choice import Choice, choose
+from skillmine.routing.confidence import Scores, chances, log_odds
+from skillmine.routing.lessons import MAX_TEXT_CHARS, Lesson, lessons_of
+from skillmine.routing.recall import Encode, Index
+from skillmine.routing.reranking import TEXTS_PER_SKILL, rerank
+from skillmine.routing.result import Candidate, Route, Stage
+from skillmine.routing.rules import read_rules
+from skillmine.routing.targets import find_profile, targets_of
+from skillmine.routing.wording import plain
+from skillmine.settings import Workspace
+from skillmine.skillfile import read_text, render_skill, skill_file
+
+_BATCH = 1000
+_DIGITS = 4
+
+
+class Router:
+    """Picks the skill for a request, or declines. It holds the library as it was when loaded."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        packages: Sequence[Package],
+        *,
+        profile: str | None = None,
+        encoder: Encoder | None = None,
+        encode: Encode | None = None,
+    ) -> None:
+        """`encode` gives the encoder's vectors, where the caller has a quicker way to them."""
+        self._workspace = workspace
+        self._settings = workspace.settings.routing
+        self._profile = find_profile(workspace, profile)
+        self._targets = targets_of(workspace, packages, self._profile)
+        self._places = {same_form(target.skill.name): place for place, target in enumerate(self._targets)}
+        self._rules = [rule for rule in read_rules(workspace.root) if same_form(rule.skill) in self._places]
+        self._forbidden = [(place, plain(c)) for place, t in enumerate(self._targets) for c in t.skill.forbidden]
+        self._given_encoder, self._given_encode = encoder, encode
+        self._llm = Client.from_settings(workspace.settings.llm, workspace.cache_dir) if self._settings.llm else None
+        if self._settings.llm and not self._llm:
+            raise InputError("The LLM stage needs an endpoint. Set base_url and model under [llm] in skillmine.toml.")
+
+    @classmethod
+    def load(cls, workspace: str | Path = ".", *, profile: str | None = None) -> "Router":
+        """The router for a workspace's library. The first route fits it, unless the cache holds it."""
+        opened = Workspace.open(workspace)
+        return cls(opened, load_skills(opened.skills_dir), profile=profile)
+
+    def route(self, text: str, *, role: str | None = None) -> Route:
+        return self.route_batch([text], role=role)[0]
+
+    def route_batch(self, texts: Sequence[str], *, role: str | None = None) -> list[Route]:
+        """The same answers as from `route`, sooner."""
+        if isinstance(texts, str):
+            raise TypeError("route_batch takes a list of requests; use route for one")
+        is_open = self._open_to(role)
+        requests = [text.strip()[:MAX_TEXT_CHARS].encode(errors="replace").decode() for text in texts]
+        batches = (requests[start : start + _BATCH] for start in range(0, len(requests), _BATCH))
+        return [route for batch in batches for route in self._routes(batch, is_open)]
+
+    def manifest(self, *, role: str | None = None) -> str:
+        """A line for each skill, for a system prompt. `details` gives the rest."""
+        return manifest.index_text(self._skills(role))
+
+    def details(self, name: str, *, role: str | None = None) -> str:
+        """A skill's instructions, or a chain's file."""
+        place = self._places.get(same_form(name))
+        if place is None or not self._open_to(role)[place]:
+            raise InputError(f"No skill named {name[:80]!r} is on offer. The manifest lists those that are.")
+        target = self._targets[place]
+        path = target.chain or (target.package.folder and skill_file(target.package.folder))
+        return read_text(path) if path else render_skill(target.skill)
+
+    def tools(self, *, role: str | None = None) -> list[dict[str, Any]]:
+        """The skills as OpenAI-style tool definitions."""
+        return manifest.tool_definitions(self._skills(role))
+
+    def _skills(self, role: str | None) -> list[Skill]:
+        return [target.skill for target, is_open in zip(self._targets, self._open_to(role), strict=True) if is_open]
+
+    def _open_to(self, role: str | None) -> list[bool]:
+        own = self._profile.role
+        if own and role and own.casefold() != role.strip().casefold():
+            raise InputError(f"The profile has the role {own!r}. Leave out the role, or use another profile.")
+        return [target.is_open_to(own or role) for target in self._targets]
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return self._given_encoder or load_encoder(self._workspace.settings.embedding)
+
+    @cached_property
+    def _lessons(self) -> list[Lesson]:
+        return lessons_of([target.package for target in self._targets])
+
+    @cached_property
+    def _index(self) -> Index:
+        return Cache(self._workspace.cache_dir, self._encoder, self._given_encode).index(self._lessons)
+
+    def _routes(self, requests: list[str], is_open: list[bool]) -> list[Route]:
+        early = {request: self._before_recall(request, is_open) for request in requests}
+        left = [request for request, route in early.items() if route is None]
+        recalled = dict(zip(left, self._recall(left, is_open), strict=True)) if left else {}
+        return [early[request] or recalled[request] for request in requests]
+
+    def _ruled_out(self, plain_request: str) -> list[int]:
+        return [place for place, phrase in self._forbidden if phrase in plain_request]
+
+    def _before_recall(self, request: str, is_open: list[bool]) -> Route | None:
+        plain_request = plain(request)
+        if not any(is_open):
+            cause = "No skill is open to this role." if is_open else "The library has no active skill."
+            return Route(None, 0.0, (), Stage.RECALL, cause)
+        fired = {}
+        for rule in self._rules:
+            place = self._places[same_form(rule.skill)]
+            if (match := rule.match(request, plain_request)) and place not in self._ruled_out(plain_request):
+                fired[place] = rule, match
+        if len(fired) == 1 and is_open[place := next(iter(fired))]:
+            (rule, match), target = fired[place], self._targets[place]
+            name, reason = target.skill.name, f'A rule matched "{match}".'
+            route = Route(name, rule.precision, (Candidate(name, rule.precision),), Stage.RULE, reason)
+            route = replace(route, is_chain=bool(target.chain))
+            choice = self._ask(request, route)
+            return replace(route, parameters=choice.parameters, ask=choice.ask) if choice and choice.skill else route
+        return Route(None, 0.0, (), Stage.RECALL, "The request has no words.") if plain_request.isspace() else None
+
+    def _recall(self, requests: list[str], is_open: list[bool]) -> Iterator[Route]:
+        vectors = (self._given_encode or self._encoder.encode)(requests)
+        closed = np.logical_not(is_open)
+        for request, vector, odds in zip(
+            requests, vectors, log_odds(self._index.signals(requests, vectors)), strict=True
+        ):
+            if self._forbidden:
+                odds[self._ruled_out(plain(request))] = -np.inf
+            # A closed skill keeps its share, so that its requests are declined and not handed to its neighbour.
+            scores = chances(odds)
+            order = np.argsort(-odds, kind="stable")
+            places = order[~closed[order] & np.isfinite(odds[order])][: self._settings.top_k]
+            if not len(places):
+                yield Route(None, 0.0, (), Stage.RECALL, "The request meets a forbidden condition of every skill.")
+                continue
+            stage, top = Stage.RECALL, scores[places]
+            if self._settings.reranker and len(places) > 1:
+                texts = [self._closest_texts(request, vector, place) for place in places]
+                stage, top = Stage.RERANK, rerank(self._settings.reranker, request, texts, top)
+            route = self._decide(request, self._candidates(places, top), stage)
+            if route.skill is None and closed[order[0]] and scores[order[0]] > 0.5:
+                route = replace(route, reason="The skill that fits best is not open to this role.")
+            yield route
+
+    def _closest_texts(self, request: str, vector: Any, place: int) -> list[str]:
+        texts = self._lessons[place].texts
+        return [texts[row][0] for row in self._index.closest(request, vector, place, TEXTS_PER_SKILL)]
+
+    def _candidates(self, places: Any, scores: Scores) -> tuple[Candidate, ...]:
+        ranked = sorted(zip(places, scores.tolist(), strict=True), key=lambda pair: -pair[1])
+        return tuple(Candidate(self._targets[place].skill.name, round(score, _DIGITS)) for place, score in ranked)
+
+    def _decide(self, request: str, candidates: tuple[Candidate, ...], stage: Stage) -> Route:
+        best = candidates[0]
+        route = Route(best.name, best.score, candidates, stage, f"The request is most like those of {best.name}.")
+        if choice := self._ask(request, route):
+            if choice.skill is None:
+                return replace(route, skill=None, stage=Stage.LLM, reason=choice.reason)
+            # The model settles which candidate is meant; the chance that any of them is stays recall's.
+            joint = round(min(sum(candidate.score for candidate in candidates), 1), _DIGITS)
+            ordered = Candidate(choice.skill, joint), *(c for c in candidates if c.name != choice.skill)
+            route = Route(choice.skill, joint, ordered, Stage.LLM, choice.reason, False, choice.parameters, choice.ask)
+        target = self._targets[self._places[same_form(route.candidates[0].name)]]
+        if route.confidence < (threshold := target.skill.confidence_threshold):
+            reason = f"The best candidate, {target.skill.name}, is under its threshold of {threshold:g}."
+            return Route(None, route.confidence, route.candidates, Stage.THRESHOLD, reason)
+        return replace(route, is_chain=bool(target.chain))
+
+    def _ask(self, request: str, route: Route) -> Choice | None:
+        if not self._llm:
+            return None
+        skills = [self._targets[self._places[same_form(candidate.name)]].skill for candidate in route.candidates]
+        return choose(self._llm, request, skills, self._workspace.settings.privacy)
