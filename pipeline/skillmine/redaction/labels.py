@@ -19,11 +19,6 @@ KINDS = (*SECRET_KINDS, *_NUMBERS)
 
 _NAME_START = r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=\\[nrt])|(?=[^\x00-\x7f]))"
 _PUNCTUATION = r"""[ \t:=>#*`"'\\,.\]-]"""
-_SECRET_VALUE = re.compile(
-    r"""(?:\\?["']\]?|\*\*)?(?P<link>[ \t]{0,8}(?::=|=>|[:=>])(?:\*\*(?= ))?[ \t]{0,8}|(?:LINKS){1,4}[ :]{0,3}| {0,2})"""
-    r"""(?:(?i:bearer|basic|token) )?"""
-    r"""(?:\\?(?P<quote>["'`])(?P<quoted>[^\n\x00]{1,256}?)\\?(?P=quote)|["“「]?(?P<bare>(?:(?![\\"'`<]|[&,;]\w{1,40}=)[!-~])++))"""
-)
 _DATE_OR_AMOUNT = re.compile(r"\d{4}[.-]\d\d[.-]\d\d(?: \d\d?)?|\d\d[.-]\d\d[.-]\d{4}|\d+\.\d{1,2}|\d{1,4}-\d{1,3}")
 _CODE = re.compile(r"[A-Za-z_][\w.]{0,80}[(\[].*|[a-z_]+(?:\.[A-Za-z_]+)+|[~.]?/.*|https?://.*|[=:{\[(].*")
 
@@ -45,7 +40,7 @@ def text_hint(kind: str) -> str:
 
 def field_hint() -> str:
     """An RE2 expression that matches JSON with a sensitive field's name in it."""
-    return "(?:" + "|".join(_any_of(f"{kind}_labels") for kind in KINDS) + r')\d?\\*"'
+    return "(?:" + "|".join(_any_of(f"{kind}_labels") for kind in KINDS) + r')\d?"\s*(?::|,\s*"value")'
 
 
 @cache
@@ -55,7 +50,15 @@ def _label(kind: str, tail: str) -> re.Pattern[str]:
 
 @cache
 def _secret_value() -> re.Pattern[str]:
-    return re.compile(_SECRET_VALUE.pattern.replace("LINKS", rf" ?{_any_of('label_links')}(?:(?<![a-z])|(?![a-z]))"))
+    """What follows a label: the end of its own quotes, a link, and the value, in quotes or bare."""
+    link_word = rf" ?{_any_of('label_links')}(?:(?<![a-z])|(?![a-z]))"
+    return re.compile(
+        r"""(?:\\?["']\]?|\*\*)?"""
+        rf"(?P<link>[ \t]{{0,8}}(?::=|=>|[:=>])(?:\*\*(?= ))?[ \t]{{0,8}}|(?:{link_word}){{1,4}}[ :]{{0,3}}| {{0,2}})"
+        r"(?:(?i:bearer|basic|token) )?"
+        r"""(?:\\?(?P<quote>["'`])(?P<quoted>[^\n\x00]{1,256}?)\\?(?P=quote)"""
+        r"""|["“「]?(?P<bare>(?:(?![\\"'`<]|[&,;]\w{1,40}=)[!-~])++))"""
+    )
 
 
 @cache
@@ -105,10 +108,12 @@ def _secret_after(kind: str, text: str, label: re.Match[str]) -> tuple[int, int]
     if not fills_field(kind, value) or _CODE.fullmatch(value) or (not link and label[0].isascii()):
         return None
     if link == "=" or is_option:
-        accepted = value.casefold() not in {label[0].casefold(), *word_list("password_states")}
+        # In code, `token=new_token` passes a variable.
+        is_variable = value.islower() and value.isidentifier() and value.endswith("_" + label[0])
+        accepted = not is_variable and value.casefold() not in {label[0].casefold(), *word_list("password_states")}
     elif kind == "secret":
-        accepted = len(value) >= 8 and bool(re.search(r"[0-9]", value) or (len(value) >= 16 and looks_random(value)))
-    elif link.strip():
+        accepted = len(value) >= 8 and bool(digits(value) or (len(value) >= 32 and looks_random(value)))
+    elif re.search(r"[:=>]|[^\x00-\x7f]", link) or word_list("assignment_links") & set(link.casefold().split()):
         ends_clause = value != found["bare"] or text[found.end() : found.end() + 1] in ("", "\n")
         is_plain = re.fullmatch(r"[A-Za-z][a-z-]*!*", value)
         accepted = len(value) >= 3 and (
@@ -141,8 +146,12 @@ def field_kind(name: str) -> str | None:
 
 def asked_kind(question: str) -> str | None:
     """The kind that a question's last label asks for."""
-    labels = [(label.end(), kind) for kind in KINDS for label in _label(kind, "(?![A-Za-z])").finditer(question[-200:])]
-    return max(labels)[1] if labels else None
+    ends = [
+        (label.end(), kind)
+        for kind in (*KINDS, "reference")
+        for label in _label(kind, "(?![A-Za-z])").finditer(question[-200:])
+    ]
+    return kind if ends and (kind := max(ends)[1]) in KINDS else None
 
 
 def fills_field(kind: str, value: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from skillmine.language import name_words
-from skillmine.model.conversation import Conversation, Role, ToolCall, Turn
+from skillmine.model.conversation import Conversation, Role, ToolCall
 from skillmine.redaction import labels
 from skillmine.redaction.json_text import is_json, rewrite_json
 from skillmine.redaction.masks import MASK, mask
@@ -47,23 +47,27 @@ class _Masking:
     def __init__(self, redactor: Redactor, known: tuple[tuple[str, str], ...] = ()) -> None:
         self.key = redactor.key
         self.settings = redactor.settings
+        self.has_own_rules = bool(self.settings.patterns or self.settings.fields)
         self.known = known
         self.found: dict[str, str] = {}
 
     def conversation(self, conversation: Conversation) -> Conversation:
-        turns: list[Turn] = []
-        for turn in conversation.turns:
-            question = turns[-1].text if turns and turn.role is Role.USER and turns[-1].role is Role.ASSISTANT else ""
-            text, calls = self.answer(turn.text, question), tuple(map(self.call, turn.calls))
-            turns.append(turn if (text, calls) == (turn.text, turn.calls) else replace(turn, text=text, calls=calls))
+        turns = list(conversation.turns)
+        question, changed = "", False
+        for position, turn in enumerate(turns):
+            text = self.answer(turn.text, question) if question and turn.role is Role.USER else self.text(turn.text)
+            calls = turn.calls and tuple(map(self.call, turn.calls))
+            if text != turn.text or calls != turn.calls:
+                turns[position], changed = replace(turn, text=text, calls=calls), True
+            question = text if turn.role is Role.ASSISTANT else ""
         descriptions = {tool: self.text(text) for tool, text in conversation.tool_descriptions.items()}
-        if (tuple(turns), descriptions) == (conversation.turns, conversation.tool_descriptions):
+        if not changed and descriptions == conversation.tool_descriptions:
             return conversation
         return replace(conversation, turns=tuple(turns), tool_descriptions=descriptions)
 
     def answer(self, text: str, question: str) -> str:
         """The question is the label of a reply that is only a value."""
-        if question and len(text) <= 100 and (bare := _BARE_ANSWER.fullmatch(text)) and not MASK.search(text):
+        if len(text) <= 100 and (bare := _BARE_ANSWER.fullmatch(text)) and not MASK.search(text):
             kind = labels.asked_kind(MASK.sub("", question))
             if kind and labels.fills_field(kind, narrow(bare[1])) and not scan(text, self.settings):
                 return text[: bare.start(1)] + self.mask(kind, bare[1]) + text[bare.end(1) :]
@@ -85,9 +89,9 @@ class _Masking:
 
     def may_hold_something(self, text: str) -> bool:
         """False only when neither the text nor, if it is JSON, any of its strings has anything to mask."""
-        if self.settings.patterns or self.settings.fields or "\\" in text:
+        if self.has_own_rules or "\\" in text or hints_in(text):
             return True
-        return bool(hints_in(text)) or any(value in text for _, value in self.known)
+        return bool(self.known) and any(value in text for _, value in self.known)
 
     def json(self, text: str, depth: int) -> str:
         return rewrite_json(
@@ -109,7 +113,9 @@ class _Masking:
         return self.text(value, name, depth)
 
     def text(self, text: str, name: str = "", depth: int = 0) -> str:
-        if _CONTAINER.match(text) and depth < _MAX_JSON_IN_JSON and self.may_hold_something(text) and is_json(text):
+        if not self.may_hold_something(text):
+            return text
+        if _CONTAINER.match(text) and depth < _MAX_JSON_IN_JSON and is_json(text):
             return self.json(text, depth)
         pieces, position = [], 0
         for kind, start, end in scan(text, self.settings, field=name, known=self.known):

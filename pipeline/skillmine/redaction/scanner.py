@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import re2
@@ -17,6 +17,7 @@ _NARROW = {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}
 _NARROW |= dict.fromkeys("\u00a0\u2009\u202f\u3000", " ") | dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-")
 _WIDE = re.compile(f"[{''.join(_NARROW)}]")
 _BLANK = "\x00"
+_SHORT = 32
 
 
 class Finding(NamedTuple):
@@ -40,7 +41,15 @@ def _hint_set() -> Any:
 
 def hints_in(text: str) -> Sequence[int]:
     """Which shapes, labels and field names may be in the text. Most text has none, and needs only this one pass."""
+    return _hints_in_short(text) if len(text) <= _SHORT else _hints(text)
+
+
+def _hints(text: str) -> Sequence[int]:
     return _hint_set().Match(narrow(text).encode(errors="replace")) or ()
+
+
+# Field names, enum values and stock replies come again and again.
+_hints_in_short = lru_cache(maxsize=8192)(_hints)
 
 
 @cache
@@ -81,7 +90,9 @@ def scan(
             candidates += (Finding(SHAPES[hint].kind, *span) for span in _shaped(SHAPES[hint], plain, field))
         elif hint < len(SHAPES) + len(labels.KINDS):
             kind = labels.KINDS[hint - len(SHAPES)]
-            candidates += (Finding(kind, *span) for span in labels.labelled(kind, plain))
+            # A shape knows where its number ends; a label would also take the expiry date or the next number.
+            shaped = set() if kind in labels.SECRET_KINDS else {found.start for found in candidates}
+            candidates += (Finding(kind, *span) for span in labels.labelled(kind, plain) if span[0] not in shaped)
     for kind, value in known:
         whole = rf"(?<![0-9A-Za-z_])(?<![0-9][.:/-]){re.escape(value)}(?![0-9A-Za-z_]|[.:/-][0-9])"
         candidates += (Finding(kind, *found.span()) for found in re.finditer(whole, unmasked))
@@ -105,10 +116,9 @@ def _around_masks(found: Finding, text: str, unmasked: str) -> Iterator[Finding]
 def _without_overlaps(candidates: Iterable[Finding]) -> list[Finding]:
     """Overlapping findings become one, of the kind that starts first, so that no part of either is left."""
     findings: list[Finding] = []
-    for found in sorted(candidates, key=lambda found: (found.start, -found.end)):
+    for found in sorted(candidates, key=lambda found: (found.start, found.kind == "email", -found.end)):
         if findings and found.start < findings[-1].end:
-            is_host = found.kind == "email" and findings[-1].kind in labels.SECRET_KINDS  # user:password@host
-            if not is_host:
+            if found.kind != "email" or findings[-1].kind not in labels.SECRET_KINDS:  # user:password@host
                 findings[-1] = findings[-1]._replace(end=max(found.end, findings[-1].end))
         elif found.start < found.end:
             findings.append(found)

@@ -9,10 +9,13 @@ from skillmine.redaction.checksums import digits, is_card, is_iban, is_resident_
 # Chinese characters count as word characters, so \b misses "电话13800138000". A written escape is a boundary too.
 START = r"(?:(?<![0-9A-Za-z_])|(?<=\\[nrt])|(?<=\\u[0-9a-f]{4}))"
 _NUMBER_START = rf"{START}(?<![0-9][.-])"
+# Keeps hints off the tails of long decimals.
+_HINT_START = r"(?:^|[^\d.]|(?:^|\D)\.|\\u....)"
 NUMBER_END = r"(?![0-9A-Za-z_]|[.-][0-9])"
 
 _PLACEHOLDER = re.compile(
-    r"\$\{?[A-Za-z_]+\}?|\$\{.*|\$\(.*|\{.*\}|<.*>|\[[A-Za-z ]*\]|%\w*%?|[*xX.•_-]*|(?i:your[_ -].*|null|none|true|false)"
+    r"\$\{?[A-Za-z_]+\}?|\$\{.*|\$\(.*|\{.*\}|<.*>|\[[A-Za-z ]*\]|%\w*%?|[*xX.•_-]*"
+    r"|(?i:your[_ -].*|null|none|true|false)"
 )
 _VENDOR_KEYS = (
     r"(?:sk|pk|rk)_(?:live|test)_[A-Za-z0-9]{10}",
@@ -59,7 +62,8 @@ SHAPES = (
     Shape(
         "secret",
         r"PRIVATE KEY",
-        r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?:[\w\s+/=\\:,.]|-(?!----))*+(?:-----END [A-Z0-9 ]+-----)?",
+        r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
+        r"(?:[\w\s+/=\\:,.]|-(?!----))*+(?:-----END [A-Z0-9 ]+-----)?",
     ),
     Shape(
         "secret",
@@ -92,7 +96,7 @@ SHAPES = (
         "email",
         r"(?:@|%40)[A-Za-z0-9-]+\.",
         r"(?:(?<![A-Za-z0-9_%+\\-])|(?<=\\[nrt])|(?<=\\u[0-9a-f]{4})|(?<=\\)(?![nrtu]))(?<![A-Za-z0-9][.'])"
-        r"[A-Za-z0-9_][A-Za-z0-9._%+'-]{0,127}(?:@|%40)(?:[A-Za-z0-9-]{1,63}+\.){1,8}[A-Za-z]{2,24}(?![A-Za-z])",
+        r"[A-Za-z0-9_](?:\.?[A-Za-z0-9_%+'-]){0,127}\.?(?:@|%40)(?:[A-Za-z0-9-]{1,63}+\.){1,8}[A-Za-z]{2,24}(?![A-Za-z])",
         # Neither a git remote nor an image for a dense screen is anybody's address.
         lambda value: not re.search(r"^git@|@[1-4]x\.(?:png|jpe?g|webp|gif|svg)$", value),
     ),
@@ -121,20 +125,27 @@ SHAPES = (
     ),
     *(
         # A lookahead tries every group as the start, since an amount or an expiry date may stand beside the number.
-        Shape("card", body, rf"{_NUMBER_START}(?=({body}){NUMBER_END})", is_card, may_be_reference=True)
+        Shape(
+            "card",
+            f"{_HINT_START}(?:{body})",
+            rf"{_NUMBER_START}(?=({body}){NUMBER_END})",
+            is_card,
+            may_be_reference=True,
+        )
         for body in (r"\d{4}(?:[ -]\d{4}){3}[ -]\d{3}", r"\d{13,19}|\d{4}(?:[ .-]\d{4}){3}|\d{4}[ -]\d{6}[ -]\d{4,5}")
     ),
     Shape(
         "phone",
         r"\+[1-9](?:[ .()-]*\d){7}",
-        r"(?<![0-9A-Za-z+])\+(?:86[ -]?1\d\d[ -]?\d{4}[ -]?\d{4}|1[ .-]?\(?\d{3}\)?[ .-]?\d{3}[ .-]?\d{4}"
-        r"|[1-9](?:[ .-]?\(?\d\)?){7,14})(?!\d)",
+        START + r"\+(?:86[ -]?1\d\d[ -]?\d{4}[ -]?\d{4}|1[ .-]?\(?\d{3}\)?[ .-]?\d{3}[ .-]?\d{4}"
+        r"|[1-9](?:\)?[ .-]?\(?\d){7,14})(?!\d)",
         lambda value: not re.fullmatch(r"\+\d+\.\d+|\+\d{4}-\d\d-\d\d.*", value) and len(digits(value)) >= 9,
     ),
     Shape(
         "phone",
-        r"1[3-9]\d[ -]?\d{4}[ -]?\d{4}",
-        rf"(?:{_NUMBER_START}|(?<=[Tt]el|TEL)|(?<=[vV][xX]|[wW][xX]))(?:(?:00)?86[ -]?)?1[3-9]\d[ -]?\d{{4}}[ -]?\d{{4}}{NUMBER_END}",
+        _HINT_START + r"(?:(?:00)?86)?1[3-9]\d[ -]?\d{4}[ -]?\d{4}",
+        rf"(?:{_NUMBER_START}|(?<=[Tt]el|TEL)|(?<=[vV][xX]|[wW][xX]))"
+        rf"(?:(?:00)?86[ -]?)?1[3-9]\d[ -]?\d{{4}}[ -]?\d{{4}}{NUMBER_END}",
         may_be_reference=True,
     ),
     Shape(
