@@ -1,12 +1,21 @@
 """Writes a run's report."""
 
 from collections.abc import Mapping, Sequence
-from html import escape
+from functools import partial
 from pathlib import Path
 
 from skillmine.disk import write_atomically
+from skillmine.language import language_of
+from skillmine.mining.sequences import ChainProposal
 from skillmine.model.topic import Discovery, Placement
+from skillmine.quality.health import HealthTable
+from skillmine.report.contents import Contents, listed_rows
+from skillmine.report.render import render_page, render_summary
+from skillmine.report.rows import examples_of, topic_rows
+from skillmine.report.topic_map import map_topics
 from skillmine.settings import Workspace
+from skillmine.stages import results
+from skillmine.stages.masking import quotable_requests
 
 
 def write_report(
@@ -14,12 +23,18 @@ def write_report(
     discovery: Discovery,
     placements: Mapping[str, Placement],
     *,
-    health: object = None,
-    chains: Sequence[object] = (),
+    health: HealthTable | None = None,
+    chains: Sequence[ChainProposal] = (),
 ) -> Path:
     """Returns the page; the Markdown summary lies beside it."""
+    rows = topic_rows(discovery, placements)
+    topic_map = map_topics(discovery, partial(results.load_vectors, workspace))
+    examples = [member for row in listed_rows(rows, topic_map) for member in examples_of(row.topic)]
+    quoted = [*examples, *topic_map.trajectories]
+    contents = Contents(discovery, rows, topic_map, quotable_requests(workspace, quoted), health, chains)
+    language = workspace.settings.drafts.language or language_of(t.request for t in quoted or discovery.unassigned)
+    # Windows allows no colon in a file's name.
     page = workspace.reports_dir / f"{discovery.week.replace(':', '-')}.html"
-    lines = [f"{topic.name}: {topic.weekly_counts[discovery.week]}" for topic in discovery.topics]
-    write_atomically(page, '<!doctype html><meta charset="utf-8">' + "".join(f"<p>{escape(x)}</p>" for x in lines))
-    write_atomically(page.with_suffix(".md"), "".join(f"- {line}\n" for line in lines))
+    write_atomically(page, render_page(contents, language))
+    write_atomically(page.with_suffix(".md"), render_summary(contents, language, page.name))
     return page

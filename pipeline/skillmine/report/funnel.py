@@ -1,0 +1,48 @@
+"""From conversations to drafts, with a reason for every drop."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from skillmine.model.topic import Discovery, DraftState
+from skillmine.report.rows import TopicRow
+from skillmine.report.wording import Wording
+
+MAX_REASONS = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Level:
+    title: str
+    count: int
+    drops: list[tuple[str, int]]  # what does not reach the next level, by reason
+
+
+def funnel_levels(discovery: Discovery, rows: Sequence[TopicRow], say: Wording) -> list[Level]:
+    """The first level counts conversations and the others trajectories."""
+    funnel = discovery.funnel
+    mined = funnel.successful + funnel.recovered
+    grouped = sum(row.count for row in rows)
+    flagged = sum(row.count for row in rows if row.flagged)
+    undrafted: Counter[str] = Counter()
+    for row in rows:
+        if row.flagged and not (row.placement and row.placement.draft):
+            state = row.placement.state if row.placement else None
+            undrafted[state if state in (DraftState.COVERED, DraftState.REJECTED) else "undrafted"] += row.count
+    levels: list[tuple[str, int, Mapping[str, int]]] = [
+        ("conversations", funnel.conversations, funnel.left_out),
+        ("trajectories", funnel.trajectories, funnel.not_mined),
+        ("mined", mined, {say("drop.unassigned"): mined - grouped}),
+        ("grouped", grouped, {say("drop.rare", threshold=discovery.threshold): grouped - flagged}),
+        ("flagged", flagged, {say(f"drop.{state}"): count for state, count in undrafted.items()}),
+        ("drafted", flagged - undrafted.total(), {}),
+    ]
+    return [Level(say(f"level.{key}"), count, commonest(drops, say)) for key, count, drops in levels]
+
+
+def commonest(reasons: Mapping[str, int], say: Wording, limit: int = MAX_REASONS) -> list[tuple[str, int]]:
+    """Reasons may name tools, so there can be many: the rarest share a line, and the total holds."""
+    ranked = sorted(((say.reason(r), n) for r, n in reasons.items() if n), key=lambda pair: (-pair[1], pair[0]))
+    if len(ranked) <= limit + 1:
+        return ranked
+    return [*ranked[:limit], (say("drop.other", n=len(ranked) - limit), sum(n for _, n in ranked[limit:]))]

@@ -1,0 +1,109 @@
+"""The week's topics as discs, each holding a sample of its requests as dots."""
+
+import colorsys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+
+from skillmine.embedding.encoder import Vectors
+from skillmine.model.topic import Discovery, Topic
+from skillmine.model.trajectory import Trajectory
+from skillmine.report.layout import ASPECT, Array, place_discs, place_members, place_strays
+
+WIDTH = 1000
+HEIGHT = round(WIDTH / ASPECT)
+MAX_DISCS = 300
+MAX_DOTS = 2000  # shared among the discs, rounded up in each
+MAX_DOTS_IN_DISC = 80
+MAX_STRAYS = 150
+
+_MARGIN = 28
+_SMALLEST_RADIUS = 0.16  # of the largest
+_LARGEST_RADIUS = 150
+_HUES = 11
+
+
+@dataclass(frozen=True, slots=True)
+class Dot:
+    x: float
+    y: float
+    trajectory: Trajectory
+
+
+@dataclass(frozen=True, slots=True)
+class Disc:
+    topic: Topic
+    x: float
+    y: float
+    radius: float
+    colour: str
+    dots: tuple[Dot, ...]
+
+
+@dataclass(frozen=True)
+class TopicMap:
+    """On a canvas of WIDTH by HEIGHT."""
+
+    discs: tuple[Disc, ...] = ()
+    strays: tuple[Dot, ...] = ()  # requests of no topic
+    left_off: int = 0  # topics too small to be among the discs
+
+    @property
+    def trajectories(self) -> list[Trajectory]:
+        return [dot.trajectory for dots in (*(disc.dots for disc in self.discs), self.strays) for dot in dots]
+
+    @property
+    def dot_radius(self) -> float:
+        """The largest at which the most crowded disc's dots stay apart."""
+        return min(5.0, *(0.5 * disc.radius / len(disc.dots) ** 0.5 for disc in self.discs))
+
+
+def map_topics(discovery: Discovery, vectors_of: Callable[[list[str]], Vectors]) -> TopicMap:
+    in_week = [(topic, members) for topic in discovery.topics if (members := topic.in_week(discovery.week))]
+    drawn = sorted(in_week, key=lambda pair: -len(pair[1]))[:MAX_DISCS]
+    if not drawn:
+        return TopicMap()
+    counts = np.array([len(members) for _, members in drawn])
+    share = min(MAX_DOTS / counts.sum(), MAX_DOTS_IN_DISC / counts.max())
+    samples = [_spread(members, ceil(share * len(members))) for _, members in drawn]
+    unassigned = sorted((t for t in discovery.unassigned if t.week == discovery.week), key=lambda t: t.id)
+    strays = _spread(unassigned, min(ceil(share * len(unassigned)), MAX_STRAYS))
+
+    vectors = vectors_of([t.request for sample in (*samples, strays) for t in sample]).astype(np.float64)
+    *groups, stray_vectors = np.split(vectors, np.cumsum([len(sample) for sample in samples]))
+    centres = np.array([group.mean(axis=0) for group in groups])
+    centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-9
+    radii = np.maximum(np.sqrt(counts / counts.max()), _SMALLEST_RADIUS)
+    positions = place_discs(centres, radii)
+    stray_positions = place_strays(stray_vectors, centres, positions, radii)
+
+    extent = np.vstack([positions - radii[:, None], positions + radii[:, None], stray_positions])
+    scale = min(*(np.array([WIDTH, HEIGHT]) - 2 * _MARGIN) / np.ptp(extent, axis=0), _LARGEST_RADIUS)
+    origin = np.array([WIDTH, HEIGHT]) / 2 - scale * (extent.min(axis=0) + extent.max(axis=0)) / 2
+    positions, radii = origin + scale * positions, scale * radii
+    discs = [
+        Disc(topic, x, y, radius, _colour(rank), _dots((x, y) + 0.86 * radius * place_members(group), sample))
+        for rank, ((topic, _), (x, y), radius, group, sample) in enumerate(
+            zip(drawn, positions.tolist(), radii.tolist(), groups, samples, strict=True)
+        )
+    ]
+    return TopicMap(tuple(discs), _dots(origin + scale * stray_positions, strays), len(in_week) - len(drawn))
+
+
+def _spread(members: Sequence[Trajectory], count: int) -> list[Trajectory]:
+    """Evenly along the order, which runs from the typical to the odd."""
+    count = min(count, len(members))
+    return [members[place * len(members) // count] for place in range(count)]
+
+
+def _dots(positions: Array, trajectories: Sequence[Trajectory]) -> tuple[Dot, ...]:
+    return tuple(Dot(x, y, trajectory) for (x, y), trajectory in zip(positions.tolist(), trajectories, strict=True))
+
+
+def _colour(rank: int) -> str:
+    """Mid tones, which show on a light and on a dark page. Red is left to failures."""
+    hue = 0.07 + 0.84 * ((7 + 4 * rank) % _HUES) / _HUES
+    lightness = 0.40 if 0.1 < hue < 0.55 else 0.56
+    return "#" + "".join(f"{round(255 * part):02x}" for part in colorsys.hls_to_rgb(hue, lightness, 0.58))
