@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
+from skillmine.model.vectors import Vectors
 
-Vectors = NDArray[np.float32]
+__all__ = ["Encoder", "Vectors"]
 
 
 class Encoder(Protocol):

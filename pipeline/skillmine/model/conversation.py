@@ -73,6 +73,10 @@ class Conversation:
     def calls(self) -> list[ToolCall]:
         return [call for turn in self.turns for call in turn.calls]
 
+    @property
+    def times(self) -> list[datetime]:
+        return [moment for moment in (self.at, *(turn.at for turn in self.turns)) if moment]
+
 
 @dataclass(frozen=True, slots=True)
 class Rejection:

@@ -1,6 +1,7 @@
 """Weeks are strings: "2026-W21", which sorts by time, or "undated:<digest>" for a file without times."""
 
 import re
+from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta, tzinfo
 
 UNDATED = "undated"
@@ -47,3 +48,10 @@ def week_bounds(week: str, zone: tzinfo) -> tuple[datetime, datetime]:
 def window_of(week: str, length: int) -> tuple[str, ...]:
     """The weeks that end with this one, oldest first. An undated week has no neighbours."""
     return (week,) if is_undated(week) else tuple(shift_week(week, -back) for back in reversed(range(length)))
+
+
+def default_week(with_data: Iterable[str], *, now: str) -> str:
+    """The newest week that has ended, else the newest, else the last undated one, else the present one."""
+    weeks = list(with_data)
+    dated = sorted(week for week in weeks if not is_undated(week))
+    return ([week for week in dated if week < now] or dated or weeks or [now])[-1]

@@ -1,1 +1,1 @@
-"""The DuckDB file. All SQL lives in this package."""
+"""The workspace's DuckDB file. All SQL lives here."""

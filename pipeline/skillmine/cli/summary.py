@@ -1,0 +1,142 @@
+"""A run or an ingest, told in a few lines."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from skillmine.cli.console import percent, print_table, say
+from skillmine.model.topic import DraftState, Rates, Topic, Trend
+from skillmine.model.week import is_undated, week_label
+from skillmine.stages.ingest import Ingested
+from skillmine.stages.weekly import RunResult
+
+_UNFLAGGED_ROWS = 5
+_SHOWN_WEEKS = 8
+_WARNINGS = {"one_user": "mostly one user", "one_text": "mostly one text"}
+
+
+def ingest_json(ingested: Ingested) -> dict[str, Any]:
+    return {
+        "conversations": ingested.conversations,
+        "added": ingested.changes.added,
+        "replaced": ingested.changes.replaced,
+        "undated": ingested.undated,
+        "forgotten": ingested.forgotten,
+        "outcomes": ingested.outcomes,
+        "rejected_records": ingested.rejected,
+        "rejected": [asdict(rejection) for rejection in ingested.rejections],
+        "unreadable": ingested.unreadable,
+    }
+
+
+def ingest_lines(ingested: Ingested) -> list[str]:
+    changes, lines = ingested.changes, []
+    if ingested.conversations or ingested.forgotten:
+        parts = {
+            "grown or changed": changes.replaced,
+            "already stored": ingested.conversations - changes.added - changes.replaced,
+            "more left out as forgotten": ingested.forgotten,
+            "bad records skipped": ingested.rejected,
+        }
+        rest = "".join(f", {count:,} {what}" for what, count in parts.items() if count)
+        lines.append(f"Read {_count(ingested.conversations, 'conversation')}: {changes.added:,} new{rest}.")
+    if any(map(is_undated, ingested.undated_weeks)):
+        lines.append(
+            f"Without a time: {ingested.undated:,}. Each undated file counts as a week of its own, "
+            "unless --week places it."
+        )
+    elif ingested.undated:
+        lines.append(f"Without a time: {ingested.undated:,}, placed in {', '.join(ingested.undated_weeks)}.")
+    if ingested.outcomes:
+        lines.append(f"Imported {_count(ingested.outcomes, 'outcome')}.")
+    return lines
+
+
+def print_run(result: RunResult, root: Path) -> None:
+    discovery = result.discovery
+    for line in ingest_lines(result.ingested) + (_funnel_lines(result) if discovery.funnel.conversations else []):
+        say(line)
+    if not discovery.flagged:
+        say("\n".join(why_nothing_is_flagged(result)))
+    active = [topic for topic in discovery.topics if topic.in_week(discovery.week)]
+    shown = active[: len(discovery.flagged) + _UNFLAGGED_ROWS]
+    if shown:
+        say()
+        headers = ["Topic", "Weekly", "Success", "Unknown", "Confirmed", "Draft", "Note"]
+        print_table(headers, [_row(result, topic) for topic in shown], right=headers[1:5])
+        if len(active) > len(shown):
+            say(f"... and {_count(len(active) - len(shown), 'smaller topic')}.")
+        say()
+    for chain in result.chains:
+        say(f"Chain proposal: {' then '.join(chain.skills)}, in {_count(chain.count, 'conversation')}.")
+    if result.report:
+        say(f"Report: {_near(result.report)}")
+    if any(placement.draft for placement in result.placements.values()):
+        say("Next: skillmine review" + ("" if root == Path.cwd() else f" --workspace {_near(root)}"))
+
+
+def why_nothing_is_flagged(result: RunResult) -> list[str]:
+    discovery, funnel = result.discovery, result.discovery.funnel
+    mined, threshold = funnel.successful + funnel.recovered, discovery.threshold
+    largest = discovery.topics[0].weekly_counts[discovery.week] if discovery.topics else 0
+    if not result.weeks:
+        return ["Nothing is flagged: the workspace holds no conversation. Give `skillmine run` a log that has some."]
+    if not funnel.conversations:
+        cause = f"{week_label(discovery.week)} holds no conversation. Choose another week with --week."
+    elif not funnel.trajectories:
+        cause = "no conversation holds a person's request."
+    elif funnel.unknown > mined:
+        cause = "most outcomes are unknown. Log `success`, or add labels with `skillmine ingest --outcomes FILE`."
+    elif not mined:
+        cause = "no trajectory was successful or recovered."
+    else:
+        size = (
+            f"the largest has {largest:,}" if largest else f"the week has {mined:,}, too few or too varied for a topic"
+        )
+        cause = (
+            f"a topic needs more than {threshold} successful or recovered trajectories in the week, and {size}. "
+            "--threshold lowers the bar."
+        )
+    weeks = [f"{week_label(week)} ({count:,})" for week, count in result.weeks.items()]
+    earlier = f"{len(weeks) - _SHOWN_WEEKS} earlier ones, " if len(weeks) > _SHOWN_WEEKS else ""
+    return [f"Nothing is flagged: {cause}", f"Weeks with conversations: {earlier}{', '.join(weeks[-_SHOWN_WEEKS:])}."]
+
+
+def _funnel_lines(result: RunResult) -> list[str]:
+    discovery, funnel = result.discovery, result.discovery.funnel
+    left_out = ", ".join(f"{count:,} {reason}" for reason, count in funnel.left_out.items())
+    topics = sum(bool(topic.weekly_counts[discovery.week]) for topic in discovery.topics)
+    share = discovery.unassigned_share
+    return [
+        f"Week {week_label(discovery.week)}" + (" of the synthetic sample" if discovery.from_sample else ""),
+        f"  {_count(funnel.conversations, 'conversation')}" + (f" (left out: {left_out})" if left_out else ""),
+        f"  {_count(funnel.trajectories, 'trajectory')}: {funnel.successful:,} successful, "
+        f"{funnel.recovered:,} recovered, {funnel.failed:,} failed, {funnel.unknown:,} unknown",
+        f"  {_count(topics, 'topic')}, {len(discovery.flagged)} flagged (more than {discovery.threshold} a week)"
+        + ("" if share is None else f"; {percent(share)} of the successful and recovered are in none"),
+    ]
+
+
+def _row(result: RunResult, topic: Topic) -> list[str]:
+    discovery, placement = result.discovery, result.placements.get(topic.id)
+    rates, trend = Rates.of(topic.in_week(discovery.week)), discovery.trend(topic)
+    notes = [_WARNINGS[code] for code in discovery.warnings(topic)]
+    notes += [trend] if trend in (Trend.NEW, Trend.RISING) else []
+    notes += ["just under"] if topic.is_near_threshold(discovery.week, threshold=discovery.threshold) else []
+    draft = ""
+    if placement:
+        draft = placement.draft or (f"covered by {placement.covered_by}" if placement.covered_by else placement.state)
+        notes += ["your edit kept"] if placement.state is DraftState.EDITED else []
+        notes += ["update offered"] if placement.update else []
+    shares = map(percent, (rates.success, rates.unknown, rates.confirmed))
+    return [topic.name, f"{topic.weekly_counts[discovery.week]:,}", *shares, draft, ", ".join(notes)]
+
+
+def _count(number: int, noun: str) -> str:
+    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def _near(path: Path) -> str:
+    """Relative to the current folder, when it is inside it."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -1,0 +1,90 @@
+"""Conversations to judged trajectories, and to the skill selections in them."""
+
+from collections.abc import Sequence
+from datetime import datetime, tzinfo
+from sys import intern
+
+from skillmine.mining.cutting import Cut, cut
+from skillmine.mining.goals import Goals
+from skillmine.mining.judging import judge
+from skillmine.model.conversation import Conversation, Role, Turn
+from skillmine.model.trajectory import Outcome, Trajectory, Usage, Verdict, without_tools
+from skillmine.model.week import week_of
+
+
+def trajectories_of(conversation: Conversation, goals: Goals, zone: tzinfo, placed_in: str | None) -> list[Trajectory]:
+    """`placed_in` is the week of a conversation without times."""
+    cuts = cut(conversation.turns, goals)
+    found = []
+    for position, part in enumerate(cuts):
+        turns = [conversation.turns[index] for index in part.turn_indexes]
+        at = _time(conversation, part)
+        found.append(
+            Trajectory(
+                id=f"{conversation.id}#{position}",
+                conversation_id=conversation.id,
+                position=position,
+                week=intern(week_of(at, zone) if at else placed_in or ""),
+                request=part.request,
+                verdict=_verdict(conversation, part),
+                turn_indexes=part.turn_indexes,
+                goal=intern(part.goal),
+                other_goals=part.other_goals,
+                at=at,
+                user_id=conversation.user_id,
+                skill=next((turn.skill for turn in turns if turn.skill), conversation.skill),
+                duration_ms=_duration_ms(conversation, turns, alone=len(cuts) == 1),
+            )
+        )
+    return found
+
+
+def usage_of(conversation: Conversation) -> list[Usage]:
+    """One for the conversation's own `skill`, and one for each other skill that a request invoked."""
+    turns = conversation.turns
+    if not conversation.skill and not any(turn.skill for turn in turns):
+        return []
+    whole = tuple(range(len(turns)))
+    cuts = cut(turns, Goals())
+    selections = [(conversation.skill, Cut(cuts[0].request if cuts else "", whole, 0))] if conversation.skill else []
+    for part in cuts or [Cut("", whole, 0)]:
+        invoked = dict.fromkeys(turns[index].skill for index in part.turn_indexes)
+        selections += [(skill, part) for skill in invoked if skill and skill != conversation.skill]
+    found = []
+    for skill, part in selections:
+        outcome = _verdict(conversation, part).outcome
+        own_turns = [turns[index] for index in part.turn_indexes]
+        found.append(
+            Usage(
+                skill=skill,
+                at=_time(conversation, part),
+                completed=None if outcome is Outcome.UNKNOWN else outcome.succeeded,
+                misrouted=conversation.misrouted,
+                duration_ms=_duration_ms(conversation, own_turns, alone=part.turn_indexes == whole),
+                request=part.request,
+            )
+        )
+    return found
+
+
+def _verdict(conversation: Conversation, part: Cut) -> Verdict:
+    turns = conversation.turns
+    own = [index for index in part.turn_indexes if turns[index].role is Role.ASSISTANT]
+    worked_until = next((index for index in reversed(own) if turns[index].calls), own[0] if own else len(turns))
+    # The turn after the cut starts the next request, but may open with "thanks" or "that's wrong".
+    after = turns[max(worked_until, part.start) + 1 : part.turn_indexes[-1] + 2] if part.turn_indexes else ()
+    reaction = next((turn.text for turn in reversed(after) if turn.role is Role.USER), "")
+    own_turns = without_tools([turns[index] for index in part.turn_indexes], part.other_goals)
+    return judge(conversation, own_turns, reaction, part.goal)
+
+
+def _time(conversation: Conversation, part: Cut) -> datetime | None:
+    stated_at = conversation.turns[part.start].at if conversation.turns else None
+    return stated_at or conversation.at or min(conversation.times, default=None)
+
+
+def _duration_ms(conversation: Conversation, turns: Sequence[Turn], *, alone: bool) -> float | None:
+    if alone and conversation.duration_ms is not None:
+        return conversation.duration_ms
+    times = [turn.at for turn in turns if turn.at]
+    return (max(times) - min(times)).total_seconds() * 1000 or None if times else None

@@ -1,0 +1,70 @@
+"""Stored conversations to judged trajectories."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from skillmine.mining.goals import Goals
+from skillmine.mining.trajectories import trajectories_of
+from skillmine.model.conversation import Conversation, Traffic
+from skillmine.model.progress import Progress, silent
+from skillmine.model.topic import Funnel
+from skillmine.model.trajectory import Outcome, Trajectory
+from skillmine.model.week import week_of
+from skillmine.settings import Workspace
+from skillmine.stages.outcomes import load_outcomes
+from skillmine.store import conversations
+from skillmine.store.database import Connection, reading
+
+_LEFT_OUT = {Traffic.SUB_AGENT: "sub-agent traffic", Traffic.AUTOMATED: "automated traffic"}
+_NO_REQUEST = "no words from a person"
+_PROGRESS_EVERY = 1000
+
+
+@dataclass(frozen=True)
+class Judged:
+    trajectories: list[Trajectory]  # by id
+    funnel: Funnel  # of the last week
+
+
+def judge_weeks(workspace: Workspace, weeks: Sequence[str], progress: Progress = silent) -> Judged:
+    """Two streaming passes: one learns the tools' goals, the other cuts and judges."""
+    zone, outcomes = workspace.settings.timezone, load_outcomes(workspace)
+    found: list[Trajectory] = []
+    left_out: Counter[str] = Counter()
+    with reading(workspace.database) as database:
+        everything = _stream(database, workspace, weeks, progress, "Learning the tools")
+        goals = Goals.learn(conversation for conversation, _ in everything if conversation.traffic is Traffic.HUMAN)
+        for conversation, placed_in in _stream(database, workspace, weeks, progress, "Judging conversations"):
+            if conversation.id in outcomes:
+                conversation = replace(conversation, success=outcomes[conversation.id])
+            own = [] if conversation.traffic in _LEFT_OUT else trajectories_of(conversation, goals, zone, placed_in)
+            found += [trajectory for trajectory in own if trajectory.week in weeks]
+            if not own and (placed_in or week_of(min(conversation.times), zone)) == weeks[-1]:
+                left_out[_LEFT_OUT.get(conversation.traffic, _NO_REQUEST)] += 1
+    found.sort(key=lambda trajectory: trajectory.id)
+    return Judged(found, _funnel([trajectory for trajectory in found if trajectory.week == weeks[-1]], left_out))
+
+
+def _stream(
+    database: Connection, workspace: Workspace, weeks: Sequence[str], progress: Progress, step: str
+) -> Iterator[tuple[Conversation, str | None]]:
+    for done, entry in enumerate(conversations.in_weeks(database, weeks, workspace.settings.timezone)):
+        if done % _PROGRESS_EVERY == 0:
+            progress(step, done, None)
+        yield entry
+
+
+def _funnel(trajectories: list[Trajectory], left_out: Counter[str]) -> Funnel:
+    outcomes = Counter(trajectory.verdict.outcome for trajectory in trajectories)
+    not_mined = Counter(trajectory.verdict.reason for trajectory in trajectories if not trajectory.succeeded)
+    return Funnel(
+        conversations=len({trajectory.conversation_id for trajectory in trajectories}) + left_out.total(),
+        trajectories=len(trajectories),
+        successful=outcomes[Outcome.SUCCESSFUL],
+        recovered=outcomes[Outcome.RECOVERED],
+        failed=outcomes[Outcome.FAILED],
+        unknown=outcomes[Outcome.UNKNOWN],
+        left_out=dict(sorted(left_out.items())),
+        not_mined=dict(sorted(not_mined.items(), key=lambda entry: (-entry[1], entry[0]))),
+    )

@@ -1,0 +1,121 @@
+"""The weekly run: the one order of stages, for the command line and for Prefect."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from skillmine.mining.sequences import ChainProposal
+from skillmine.model.progress import Progress, silent
+from skillmine.model.topic import Discovery, Funnel, Placement, Rates, Topic
+from skillmine.model.week import default_week, week_label, week_of, window_of
+from skillmine.model.workers import FanOut, StageRunner, directly, locally
+from skillmine.settings import Workspace
+from skillmine.stages.chains import propose_chains
+from skillmine.stages.drafts import apply_decisions, write_drafts
+from skillmine.stages.embed import embed
+from skillmine.stages.health import weekly_health
+from skillmine.stages.ingest import Ingested, ingest
+from skillmine.stages.judge import judge_weeks
+from skillmine.stages.report import write_report
+from skillmine.stages.results import stored_weeks
+from skillmine.stages.topics import discover
+from skillmine.store.lock import hold
+
+
+@dataclass(frozen=True)
+class RunResult:
+    ingested: Ingested
+    weeks: dict[str, int]  # stored conversations by week
+    discovery: Discovery
+    placements: dict[str, Placement] = field(default_factory=dict)  # by topic id
+    chains: Sequence[ChainProposal] = ()
+    report: Path | None = None  # None when the workspace holds no conversation
+
+    def as_json(self) -> dict[str, Any]:
+        discovery = self.discovery
+        return {
+            "week": week_label(discovery.week),
+            "funnel": {name: count for name, count in asdict(discovery.funnel).items() if isinstance(count, int)},
+            "topics": [self._topic_json(topic) for topic in discovery.topics],
+            "threshold": discovery.threshold,
+            "unassigned_share": discovery.unassigned_share,
+            "left_out": discovery.funnel.left_out,
+            "not_mined": discovery.funnel.not_mined,
+            "rejected_records": self.ingested.rejected,
+            "chains": [{"name": c.name, "skills": c.skills, "count": c.count, "draft": c.draft} for c in self.chains],
+        }
+
+    def _topic_json(self, topic: Topic) -> dict[str, Any]:
+        discovery, placement = self.discovery, self.placements.get(topic.id)
+        week, members = discovery.week, topic.in_week(discovery.week)
+        rates = Rates.of(members)
+        return {
+            "id": topic.id,
+            "name": topic.name,
+            "weekly_count": topic.weekly_counts[week],
+            "flagged": topic.is_flagged(week, threshold=discovery.threshold),
+            "draft": placement.draft if placement else None,
+            "covered_by": placement.covered_by if placement else None,
+            "conversation_ids": sorted({member.conversation_id for member in members if member.succeeded}),
+            "success_rate": rates.success,
+            "unknown_share": rates.unknown,
+            "confirmed_share": rates.confirmed,
+            "users": topic.users(week),
+            "weekly_counts": {week_label(each): topic.weekly_counts[each] for each in discovery.window},
+            "trend": discovery.trend(topic),
+            "near_threshold": topic.is_near_threshold(week, threshold=discovery.threshold),
+            "warnings": discovery.warnings(topic),
+            "goal_tools": topic.goal_tools,
+            "keywords": topic.keywords,
+            "related": topic.related,
+        }
+
+
+def run_week(
+    workspace: Workspace,
+    logs: Sequence[Path],
+    *,
+    week: str | None = None,
+    sample: bool = False,
+    progress: Progress = silent,
+    run_stage: StageRunner = directly,
+    fan_out: FanOut = locally,
+) -> RunResult:
+    """Every stage can run again after a crash, and then gives what an undisturbed run gives."""
+    settings = workspace.settings.topics
+    with hold(workspace):
+        ingested = run_stage(
+            "ingest", lambda: ingest(workspace, logs, week=week, sample=sample, progress=progress, fan_out=fan_out)
+        )
+        weeks = stored_weeks(workspace)
+        chosen = week or _choose_week(workspace, weeks, ingested)
+        if not weeks:
+            return RunResult(ingested, weeks, Discovery(chosen, (chosen,), settings.threshold, Funnel(), (), ()))
+        judged = run_stage("judge", lambda: judge_weeks(workspace, window_of(chosen, settings.window_weeks), progress))
+        requests = [trajectory.request for trajectory in judged.trajectories if trajectory.request]
+        run_stage("embed", lambda: embed(workspace, requests, progress, fan_out))
+        discovery = run_stage(
+            "cluster", lambda: apply_decisions(workspace, discover(workspace, chosen, judged, progress))
+        )
+        placements, chains = run_stage("draft", lambda: _draft(workspace, discovery, progress))
+        health = run_stage("health", lambda: weekly_health(workspace, chosen))
+        report = run_stage(
+            "report", lambda: write_report(workspace, discovery, placements, health=health, chains=chains)
+        )
+    return RunResult(ingested, weeks, discovery, placements, chains, report)
+
+
+def _choose_week(workspace: Workspace, weeks: dict[str, int], ingested: Ingested) -> str:
+    """Logs that are mostly without times ask for their own week."""
+    if 2 * ingested.undated > ingested.conversations:
+        return ingested.undated_weeks[-1]
+    return default_week(weeks, now=week_of(datetime.now(UTC), workspace.settings.timezone))
+
+
+def _draft(
+    workspace: Workspace, discovery: Discovery, progress: Progress
+) -> tuple[dict[str, Placement], list[ChainProposal]]:
+    placements = write_drafts(workspace, discovery, progress)
+    return placements, propose_chains(workspace, discovery, placements)

@@ -1,0 +1,167 @@
+"""Connections. Any open one can block another process, so each is short and waits a bounded time for its turn."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow
+
+from skillmine.errors import SkillmineError
+from skillmine.store.migrations import MIGRATIONS
+
+Connection = duckdb.DuckDBPyConnection
+
+WAIT_S = 60.0
+_CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "memory_limit": "512MB"}
+_BUSY = ("Could not set lock", "different configuration", "being used by another process")
+_NO_ROOM = ("No space left", "Disk quota exceeded", "File too large")
+_NOT_ALLOWED = ("Permission denied", "Read-only file system", "Operation not permitted")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Connection]:
+    """A database that does not exist yet reads as an empty one."""
+    with _plain_errors(path):
+        if path.exists():
+            with closing(_open(path, read_only=True)) as connection:
+                if _version(connection, path) == len(MIGRATIONS):
+                    yield connection
+                    return
+        with writing(path) if path.exists() else _empty() as connection:
+            yield connection
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Connection]:
+    """One transaction, on a database that is created or brought up to date first."""
+    with _plain_errors(path):
+        if path.exists():
+            # Opening for writing can change the file, and a newer release's must stay as it is.
+            with closing(_open(path, read_only=True)) as connection:
+                _version(connection, path)
+        else:
+            with replacing(path):
+                pass
+        with closing(_open(path, read_only=False)) as connection:
+            connection.begin()
+            _migrate(connection, _version(connection, path))
+            yield connection
+            connection.commit()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Connection]:
+    """A new database that takes the path's place only once it is whole."""
+    partial = path.with_name(f".{path.name}.partial")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for leftover in (partial, partial.with_name(f"{partial.name}.wal")):
+        leftover.unlink(missing_ok=True)
+    with _plain_errors(path), closing(_open(partial, read_only=False)) as connection:
+        _migrate(connection, 0)
+        yield connection
+        connection.execute("CHECKPOINT")
+    partial.replace(path)
+
+
+@contextmanager
+def offered(connection: Connection, **columns: Sequence[Any]) -> Iterator[None]:
+    """Make Python columns the table `offered`. Through Arrow they load thirty times as fast as row by row."""
+    connection.register("offered", pyarrow.table(columns))
+    yield
+    connection.unregister("offered")
+
+
+def insert(connection: Connection, table: str, columns: Mapping[str, Sequence[Any]]) -> None:
+    with offered(connection, **columns):
+        connection.execute(f"INSERT INTO {table} BY NAME FROM offered")
+
+
+def clear(connection: Connection) -> None:
+    for (table,) in connection.execute("SELECT name FROM (SHOW TABLES) WHERE name <> 'migrations'").fetchall():
+        connection.execute(f"TRUNCATE {table}")
+
+
+def texts(values: Sequence[str]) -> Any:
+    """A column that is text even when it is empty."""
+    return pyarrow.array(values, pyarrow.large_string())
+
+
+def to_stored(moment: datetime | None) -> datetime | None:
+    return moment and moment.astimezone(UTC).replace(tzinfo=None)
+
+
+def from_stored(moment: datetime | None) -> datetime | None:
+    return moment and moment.replace(tzinfo=UTC)
+
+
+def _open(path: Path, *, read_only: bool) -> Connection:
+    deadline = time.monotonic() + WAIT_S
+    while True:
+        try:
+            connection = duckdb.connect(path, read_only=read_only, config=_CONFIG)
+        except duckdb.Error as error:
+            if not any(sign in str(error) for sign in _BUSY) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
+        else:
+            return connection.execute("SET enable_progress_bar = false")
+
+
+@contextmanager
+def _empty() -> Iterator[Connection]:
+    with closing(duckdb.connect(config=_CONFIG)) as connection:
+        _migrate(connection, 0)
+        yield connection
+
+
+def _version(connection: Connection, path: Path) -> int:
+    [(version,)] = connection.execute("SELECT coalesce(max(version), 0) FROM migrations").fetchall()
+    if version > len(MIGRATIONS):
+        raise SkillmineError(f"{path} was written by a newer skillmine and was left untouched. Upgrade skillmine.")
+    return int(version)
+
+
+def _migrate(connection: Connection, version: int) -> None:
+    if version == 0:
+        connection.execute("CREATE TABLE IF NOT EXISTS migrations (version BIGINT, applied_at TIMESTAMP)")
+    for number, step in enumerate(MIGRATIONS[version:], start=version + 1):
+        connection.execute(step)
+        connection.execute("INSERT INTO migrations VALUES (?, ?)", [number, to_stored(datetime.now(UTC))])
+
+
+@contextmanager
+def _plain_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.InterruptException as error:
+        raise KeyboardInterrupt from error
+    except (duckdb.ParserException, duckdb.BinderException):
+        raise  # a fault in our SQL, not in the user's file
+    except duckdb.Error as error:
+        raise SkillmineError(_way_out(path, error)) from error
+    except RuntimeError as error:
+        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):  # Ctrl-C during a query
+            raise KeyboardInterrupt from error
+        raise
+
+
+def _way_out(path: Path, error: duckdb.Error) -> str:
+    message = str(error).partition("\n")[0]
+    if any(sign in message for sign in _BUSY):
+        return f"Another program holds {path}. Close its connection and run the command again. DuckDB says: {message}"
+    if any(sign in message for sign in _NO_ROOM):
+        return f"The disk that holds {path} is full. Free some space and run the command again; nothing was lost."
+    if any(sign in message for sign in _NOT_ALLOWED):
+        return f"{path} cannot be written. Change its permissions, or choose another folder with --workspace."
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return f"There is not enough memory for {path}. Free some and run the command again; nothing was lost."
+    if "newer version" in message:
+        return f"{path} was written by a newer DuckDB and was left untouched. Upgrade skillmine and duckdb."
+    return (
+        f"{path} is damaged, or is not skillmine's ({type(error).__name__}). Move it away and ingest the logs again; "
+        "drafts, skills and decisions are plain files and are safe."
+    )

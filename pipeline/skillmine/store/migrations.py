@@ -1,0 +1,27 @@
+"""The schema, as steps that are only ever appended to. Times are UTC."""
+
+MIGRATIONS: tuple[str, ...] = (
+    """
+    CREATE TABLE sources (digest VARCHAR, conversations BIGINT, rejected BIGINT);
+    CREATE TABLE conversations (
+        id VARCHAR, log_id VARCHAR, opening VARCHAR, size BIGINT, digest VARCHAR,
+        first_at TIMESTAMP, last_at TIMESTAMP, placed_in VARCHAR, user_id VARCHAR, is_sample BOOLEAN, body VARCHAR
+    );
+    CREATE TABLE usage (
+        skill VARCHAR, used_at TIMESTAMP, completed BOOLEAN, misrouted BOOLEAN, duration_ms DOUBLE,
+        request VARCHAR, conversation_id VARCHAR, placed_in VARCHAR
+    );
+    CREATE TABLE vectors (encoder VARCHAR, text_hash UBIGINT, vector FLOAT[]);
+    CREATE TABLE runs (week VARCHAR, sequence BIGINT, summary VARCHAR);
+    CREATE TABLE topics (
+        run_week VARCHAR, rank BIGINT, id VARCHAR, name VARCHAR, goal_tools VARCHAR[], keywords VARCHAR[],
+        typical_requests VARCHAR[], related VARCHAR[], encoder VARCHAR, centre FLOAT[]
+    );
+    CREATE TABLE trajectories (
+        run_week VARCHAR, topic_id VARCHAR, rank BIGINT, id VARCHAR, conversation_id VARCHAR, position BIGINT,
+        week VARCHAR, request VARCHAR, outcome VARCHAR, basis VARCHAR, reason VARCHAR, confirmed BOOLEAN,
+        turn_indexes BIGINT[], goal VARCHAR, other_goals VARCHAR[], started_at TIMESTAMP, user_id VARCHAR,
+        skill VARCHAR, duration_ms DOUBLE
+    );
+    """,
+)
