@@ -21,15 +21,17 @@ from skillmine.skillfile import escape
 def render_page(contents: Contents, language: str) -> str:
     style, script = _asset("page.css"), _asset("page.js")
     environment = _environment(contents, language, autoescape=True)
+    environment.globals |= {
+        "trend_svg": lambda counts: Markup(charts.trend_svg(counts, contents.discovery.threshold)),
+        "spark_svg": lambda counts: Markup(charts.spark_svg(counts, contents.discovery.threshold)),
+        "outcomes_svg": lambda: Markup(charts.outcomes_svg(contents.outcomes)),
+    }
     return environment.get_template("page.html").render(
         style=Markup(style),
         script=Markup(script),
         # The page loads nothing and runs only its own script, whatever a log holds.
         policy=f"default-src 'none'; base-uri 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'",
         canvas=(topic_map.WIDTH, topic_map.HEIGHT),
-        trend_svg=lambda counts: Markup(charts.trend_svg(counts, contents.discovery.threshold)),
-        spark_svg=lambda counts: Markup(charts.spark_svg(counts, contents.discovery.threshold)),
-        outcomes_svg=lambda: Markup(charts.outcomes_svg(contents.outcomes)),
     )
 
 

@@ -49,7 +49,8 @@ def examples_of(topic: Topic) -> list[Trajectory]:
     """The most typical members that differ in their words."""
     distinct: dict[str, Trajectory] = {}
     for member in topic.members[:_EXAMPLE_CANDIDATES]:
-        distinct.setdefault(member.request.casefold(), member)
+        if member.request:
+            distinct.setdefault(member.request.casefold(), member)
     return list(distinct.values())[:EXAMPLES]
 
 

@@ -61,14 +61,14 @@ class TopicMap:
 
 
 def map_topics(discovery: Discovery, vectors_of: Callable[[list[str]], Vectors]) -> TopicMap:
-    in_week = [(topic, members) for topic in discovery.topics if (members := topic.in_week(discovery.week))]
+    in_week = [(topic, members) for topic in discovery.topics if (members := _drawable(topic.members, discovery.week))]
     drawn = sorted(in_week, key=lambda pair: -len(pair[1]))[:MAX_DISCS]
     if not drawn:
         return TopicMap()
     counts = np.array([len(members) for _, members in drawn])
     share = min(MAX_DOTS / counts.sum(), MAX_DOTS_IN_DISC / counts.max())
     samples = [_spread(members, ceil(share * len(members))) for _, members in drawn]
-    unassigned = sorted((t for t in discovery.unassigned if t.week == discovery.week), key=lambda t: t.id)
+    unassigned = sorted(_drawable(discovery.unassigned, discovery.week), key=lambda t: t.id)
     strays = _spread(unassigned, min(ceil(share * len(unassigned)), MAX_STRAYS))
 
     vectors = vectors_of([t.request for sample in (*samples, strays) for t in sample]).astype(np.float64)
@@ -90,6 +90,11 @@ def map_topics(discovery: Discovery, vectors_of: Callable[[list[str]], Vectors])
         )
     ]
     return TopicMap(tuple(discs), _dots(origin + scale * stray_positions, strays), len(in_week) - len(drawn))
+
+
+def _drawable(trajectories: Sequence[Trajectory], week: str) -> list[Trajectory]:
+    """A trajectory without words has no vector."""
+    return [trajectory for trajectory in trajectories if trajectory.week == week and trajectory.request]
 
 
 def _spread(members: Sequence[Trajectory], count: int) -> list[Trajectory]:
