@@ -1,0 +1,151 @@
+"""The weekly flow."""
+
+import sys
+import traceback
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from prefect import flow
+from prefect.artifacts import create_markdown_artifact
+from prefect.context import FlowRunContext
+
+from skillmine.errors import InputError, SkillmineError
+from skillmine.model.progress import Progress, silent
+from skillmine.model.week import parse_week, shift_week, week_label, week_of
+from skillmine.orchestration.cluster import workers
+from skillmine.orchestration.server import connected
+from skillmine.orchestration.tasks import AsTasks, for_the_record
+from skillmine.settings import Overrides, Workspace
+from skillmine.stages.weekly import RunResult, run_week
+
+_STANDARD_INPUT = "-"
+
+
+@dataclass
+class _Caller:
+    """What passes between `run_flow` and the flow without Prefect seeing it."""
+
+    progress: Progress = silent
+    result: RunResult | None = None
+    error: Exception | None = None
+
+
+_caller: ContextVar[_Caller | None] = ContextVar("caller", default=None)
+
+
+@flow(name="skillmine-weekly", persist_result=False, log_prints=False)
+def weekly(
+    workspace: str,
+    logs: list[str],
+    week: str | None = None,
+    overrides: dict[str, dict[str, Any]] | None = None,
+    sample: bool = False,
+) -> None:
+    """Mine a week of agent logs and draft skills for review.
+
+    Args:
+        workspace: The folder with the settings, database, drafts and skills.
+        logs: Files or folders to read.
+        week: An ISO week such as 2026-W21. A deployment's run takes the week before its scheduled time.
+        overrides: Settings that win over skillmine.toml, by table and key.
+        sample: Whether the logs are the built-in sample.
+    """
+    present = _caller.get()
+    caller = present or _Caller()
+    try:
+        opened = Workspace.open(workspace, overrides)
+        caller.result = _run(opened, logs, _week(week, opened), sample, caller.progress)
+    except Exception as error:
+        caller.error = error
+    if not present:
+        _tell_terminal(caller)
+    if caller.error:
+        raise for_the_record(caller.error)
+
+
+def _week(given: str | None, workspace: Workspace) -> str | None:
+    """A late run still does the week that it was scheduled for."""
+    if given:
+        try:
+            return parse_week(given)
+        except ValueError as error:
+            raise InputError(f"Bad week: {error}.") from error
+    context = FlowRunContext.get()
+    run = context and context.flow_run
+    if run and run.deployment_id and run.expected_start_time:
+        return shift_week(week_of(run.expected_start_time, workspace.settings.timezone), -1)
+    return None
+
+
+def _run(workspace: Workspace, logs: list[str], week: str | None, sample: bool, progress: Progress) -> RunResult:
+    settings = workspace.settings.schedule
+    # A second attempt would find standard input used up, and report success on half of it.
+    as_tasks = AsTasks(0 if _STANDARD_INPUT in logs else settings.retries, settings.retry_delay_s)
+    with workers(settings) as fan_out:
+        paths = [Path(log) for log in logs]
+        result = run_week(
+            workspace, paths, week=week, sample=sample, progress=progress, run_stage=as_tasks, fan_out=fan_out
+        )
+    create_markdown_artifact(_summary(result.as_json()), key="skillmine-summary", description="The weekly run's counts")
+    return result
+
+
+def _summary(run: dict[str, Any]) -> str:
+    """Counts, and the names of flagged topics: a small topic's name may be one person's words."""
+    flagged = [topic for topic in run["topics"] if topic["flagged"]]
+    lines = [f"# {run['week']}", "", "| Funnel | Count |", "|---|--:|"]
+    lines += [f"| {step} | {count} |" for step, count in run["funnel"].items()]
+    lines += ["", f"{len(flagged)} of {len(run['topics'])} topics are flagged.", ""]
+    if flagged:
+        lines += ["| Topic | This week | Draft | Covered by |", "|---|--:|---|---|"]
+    lines += [f"| {t['name']} | {t['weekly_count']} | {t['draft'] or ''} | {t['covered_by'] or ''} |" for t in flagged]
+    return "\n".join(lines)
+
+
+def headline(result: RunResult) -> str:
+    discovery = result.discovery
+    counts = f"{discovery.funnel.conversations:,} conversations, {len(discovery.flagged)} flagged topics"
+    return f"{week_label(discovery.week)}: {counts}." + (f" Report: {result.report}" if result.report else "")
+
+
+def _tell_terminal(caller: _Caller) -> None:
+    if caller.result:
+        print(headline(caller.result), file=sys.stderr)
+    elif isinstance(caller.error, SkillmineError | OSError):
+        print(f"Error: {caller.error}", file=sys.stderr)
+    else:
+        traceback.print_exception(caller.error)
+
+
+def flow_parameters(root: Path, logs: list[Path]) -> dict[str, Any]:
+    """Absolute paths, since a deployment's run may start in another folder."""
+    absolute = [str(log) if str(log) == _STANDARD_INPUT else str(log.expanduser().absolute()) for log in logs]
+    return {"workspace": str(root), "logs": absolute}
+
+
+def run_flow(
+    root: Path,
+    logs: list[Path],
+    *,
+    week: str | None = None,
+    overrides: Overrides | None = None,
+    sample: bool = False,
+    progress: Progress = silent,
+) -> RunResult:
+    """Run the flow once in this process. It raises what the same run without Prefect would."""
+    workspace = Workspace.open(root, overrides)  # bad settings need no server
+    caller = _Caller(progress)
+    token = _caller.set(caller)
+    try:
+        with connected():
+            parameters = flow_parameters(workspace.root, logs)
+            state = weekly(**parameters, week=week, overrides=overrides, sample=sample, return_state=True)
+            if caller.error:
+                raise caller.error
+            if not caller.result:
+                raise SkillmineError(f"Prefect did not run the flow: {state.name}. {state.message or ''}")
+            return caller.result
+    finally:
+        _caller.reset(token)
