@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from skillmine.errors import SkillmineError
+from skillmine.errors import InputError, SkillmineError
 from skillmine.execution.answers import Answer, Code, Failure
 from skillmine.execution.calls import HandedBack, call, check_role, find_runnable
 from skillmine.execution.chain import load_chain
@@ -64,7 +64,7 @@ class Executor:
 
 def chain_path(workspace: Workspace, chain: str | Path, *, drafts: bool = False) -> Path:
     """A file, from the current folder or the workspace; else the chain of that name."""
-    given = Path(chain).expanduser()
+    given = Path(chain)
     for path in (given, workspace.root / given):
         if path.exists() and not path.is_dir():
             return path
@@ -81,5 +81,5 @@ def answered(work: Callable[[], Answer]) -> Answer:
     except Failure as failure:
         return failure.answer()
     except (SkillmineError, OSError) as error:
-        code = Code.INVALID_PARAMETER if getattr(error, "exit_status", 1) == 2 else Code.FAILED
+        code = Code.INVALID_PARAMETER if isinstance(error, InputError) else Code.FAILED
         return Failure(code, str(error), action="Do not call again until a person has put this right.").answer()

@@ -55,7 +55,7 @@ def _reply(request: dict[str, Any]) -> str:
         reply = {"crash": f"it called exit({stop.code!r}) instead of returning"}
     except BaseException as error:  # whatever the skill raises is its failure, not ours
         traceback.print_exc()
-        reply = {"crash": traceback.format_exception_only(error)[-1].strip()}
+        reply = {"crash": f"{type(error).__name__}: {error}"}
     try:
         return json.dumps(reply, allow_nan=False, ensure_ascii=False)
     except (TypeError, ValueError, RecursionError) as error:

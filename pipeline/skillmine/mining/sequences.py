@@ -54,7 +54,7 @@ def find_sequences(
 
 
 def _sequences(steps: dict[int, str]) -> Iterator[tuple[str, ...]]:
-    """Runs of different skills. Asking for one thing twice in a row counts as one step; any other request ends a run."""
+    """Runs of different skills. Asking for one thing twice in a row is one step; any other request ends a run."""
     runs: list[list[str]] = []
     for position, skill in sorted(steps.items()):
         if position - 1 not in steps:

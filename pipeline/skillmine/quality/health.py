@@ -32,6 +32,7 @@ class Subject:
     restored_week: str | None = None  # misuse up to this week is forgiven
     pinned: bool = False
     demoted: bool = False
+    folder: str = ""  # logs may call a hand-written skill by this name
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,7 +131,7 @@ def assess(
     by_name: dict[str, list[Usage]] = defaultdict(list)
     for record in usage:
         by_name[record.skill].append(record)
-    owners = {skill_key(subject.name): subject.name for subject in subjects}
+    owners = {skill_key(s.folder): s.name for s in subjects if s.folder} | {skill_key(s.name): s.name for s in subjects}
     by_skill: dict[str, list[Usage]] = {subject.name: [] for subject in subjects}
     strangers = {}
     for name, records in sorted(by_name.items()):

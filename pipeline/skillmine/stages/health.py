@@ -5,8 +5,10 @@ from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 from skillmine.errors import InputError
+from skillmine.execution.calls import code_only, find_package
 from skillmine.execution.records import load_calls
-from skillmine.library import find_skill, load_skills
+from skillmine.library import load_skills
+from skillmine.library.names import folders_in
 from skillmine.library.history import read_history
 from skillmine.library.standing import read_standing, write_standing
 from skillmine.model.skill import Package
@@ -20,23 +22,28 @@ from skillmine.store.lock import hold
 
 
 def weekly_health(workspace: Workspace, week: str | None = None, *, apply: bool | None = None) -> HealthTable:
-    """With `apply`, skills in the state `demote` become `demoted`. None follows the setting."""
+    """With `apply`, skills in the state `demote` become `demoted`.
+
+    None follows the setting, but only for the newest week: a backfill must not demote a skill that has since recovered.
+    """
     settings, zone = workspace.settings.health, workspace.settings.timezone
-    subjects = [_subject(workspace, p.skill.name) for p in load_skills(workspace.skills_dir, include_demoted=True)]
+    packages = _library(workspace)
+    subjects = [_subject(workspace, package) for package in packages]
     stored = results.stored_weeks(workspace)
     usage = _usage(workspace) if subjects else []
-    week = week or _default_week(_weeks(workspace, stored, usage), _today(workspace))
+    newest = _default_week(_weeks(workspace, stored, usage), _today(workspace))
+    week = week or newest
     traffic = _traffic(workspace, stored, week) if usage else Traffic()
     table = assess(subjects, usage, traffic, week, zone, settings)
     advised = [row for row in table.rows if row.state is State.DEMOTE]
-    if not advised or not (settings.apply if apply is None else apply):
+    if not advised or not (settings.apply and week >= newest if apply is None else apply):
         return table
     with hold(workspace):
         for row in advised:
             standing = read_standing(workspace.skills_dir, row.name)
             demoted = replace(standing, demoted_on=_today(workspace), demoted_because=f"{week_label(week)}: {row.note}")
             write_standing(workspace.skills_dir, row.name, demoted)
-    subjects = [_subject(workspace, subject.name) for subject in subjects]
+    subjects = [_subject(workspace, package) for package in packages]
     return replace(assess(subjects, usage, traffic, week, zone, settings), applied=tuple(row.name for row in advised))
 
 
@@ -67,16 +74,29 @@ def pin(workspace: Workspace, name: str, *, pinned: bool = True) -> bool:
 
 
 def require_skill(workspace: Workspace, name: str) -> Package:
-    package = find_skill(workspace.skills_dir, name)
+    package = find_package(workspace.skills_dir, name)
     if package is None:
         raise InputError(f"The library has no skill named {name!r}. `skillmine health` lists its skills.")
     return package
 
 
-def _subject(workspace: Workspace, name: str) -> Subject:
+def _library(workspace: Workspace) -> list[Package]:
+    bare = filter(None, map(code_only, folders_in(workspace.skills_dir)))
+    return [*load_skills(workspace.skills_dir, include_demoted=True), *bare]
+
+
+def _subject(workspace: Workspace, package: Package) -> Subject:
+    name = package.skill.name
     standing = read_standing(workspace.skills_dir, name)
-    approved = read_history(workspace.skills_dir, name).approved_on
-    return Subject(name, approved, standing.restored_on, standing.restored_week, standing.pinned, standing.demoted)
+    return Subject(
+        name,
+        approved=read_history(workspace.skills_dir, name).approved_on,
+        restored=standing.restored_on,
+        restored_week=standing.restored_week,
+        pinned=standing.pinned,
+        demoted=standing.demoted,
+        folder=package.folder.name if package.folder else "",
+    )
 
 
 def _usage(workspace: Workspace) -> list[Usage]:

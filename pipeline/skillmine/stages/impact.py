@@ -45,7 +45,7 @@ def measure_impact(
 
 
 def _period(workspace: Workspace, name: str, version: str) -> tuple[date, date, date]:
-    """The days of the release before, of this one and of the next. Those days mix two versions, so they are left out."""
+    """The days of the release before, of this one and of the next. Each mixes two versions, so it is left out."""
     releases = read_history(workspace.skills_dir, name).releases
     days = [release.on for release in releases]
     day = next((release.on for release in reversed(releases) if release.version == version), None)
