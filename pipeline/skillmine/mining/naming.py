@@ -1,14 +1,52 @@
 """A topic's `verb-object` name."""
 
 import re
-from collections.abc import Collection
-from itertools import count
+import unicodedata
+from collections.abc import Collection, Iterable
+from itertools import chain, count
 
-from skillmine.language import name_words
+from skillmine.language import HAN, word_list
+from skillmine.mining.drafting.gist import Mood, gist_of, stem
 from skillmine.model.topic import Topic
+
+MAX_NAME_CHARS = 64
+MAX_EXTRA_WORDS = 3
+_VERBS = {Mood.COMMAND: "handle", Mood.QUESTION: "answer", Mood.PROBLEM: "troubleshoot"}
+_HAN_VERBS = {Mood.COMMAND: "处理", Mood.QUESTION: "查询", Mood.PROBLEM: "排查"}
 
 
 def name_topic(topic: Topic, taken: Collection[str]) -> str:
-    parts = name_words(topic.goal_tools[0]) if topic.goal_tools else ["handle", *topic.keywords[:2]]
-    name = "-".join(re.findall(r"[a-z0-9]+", " ".join(parts).lower()))[:56].strip("-") or "handle-request"
-    return next(free for n in count(1) if (free := name if n == 1 else f"{name}-{n}") not in taken)
+    """From the goal tool where there is one, and else from the requests; Chinese is spelt in pinyin."""
+    gist = gist_of(topic)
+    subject = [word for word in gist.subject if word not in word_list("determiners")]
+    if subject and HAN.search(subject[0]):
+        verb = gist.verb or _HAN_VERBS[gist.mood]
+    else:
+        verb = gist.verb or ("check" if topic.goal_tools or "my" in gist.phrase else _VERBS[gist.mood])
+        verb = _VERBS[gist.mood] if gist.mood is Mood.PROBLEM and not gist.verb else verb
+    parts = [_ascii(verb) or "handle", *(filter(None, map(_ascii, subject)))]
+    used = {stem(word) for word in (verb, *subject)}
+    extras = [spelt for term in gist.terms if stem(term) not in used and (spelt := _ascii(term))]
+    if len(parts) == 1:
+        parts.append(extras.pop(0) if extras else "request")
+    candidates = chain(
+        [_fit(parts)],
+        (_fit(parts, extra) for extra in extras[:MAX_EXTRA_WORDS]),
+        (_fit(parts, str(number)) for number in count(2)),
+    )
+    return next(name for name in candidates if name not in taken)
+
+
+def _ascii(word: str) -> str:
+    if HAN.search(word):
+        from pypinyin import lazy_pinyin  # loads its dictionaries on import
+
+        word = "".join(lazy_pinyin(word))
+    return re.sub(r"[^a-z0-9]", "", unicodedata.normalize("NFKD", word.removesuffix("'s")).lower())[:24]
+
+
+def _fit(parts: Iterable[str], *ending: str) -> str:
+    kept = list(parts)
+    while len("-".join([*kept, *ending])) > MAX_NAME_CHARS:
+        kept.pop()
+    return "-".join([*kept, *ending])

@@ -1,22 +1,42 @@
 """Builds the drafts of some topics, in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from skillmine.mining.drafting.material import Material, gather
+from skillmine.mining.drafting.package import draft_package
 from skillmine.model.progress import Progress, silent
-from skillmine.model.skill import Case, Package, Skill, Step, StepKind
+from skillmine.model.skill import Package
 from skillmine.model.topic import Discovery, Topic
 from skillmine.settings import Workspace
+from skillmine.stages.results import load_traces
+
+# Topics share a read of the store until they need this many traces, which bounds memory.
+BATCH_TRACES = 10_000
 
 
 def build_packages(
     workspace: Workspace, discovery: Discovery, topics: Sequence[Topic], progress: Progress = silent
 ) -> dict[str, Package]:
-    return {topic.id: _package(topic) for topic in topics}
+    """By topic id. A draft does not depend on which other topics are built with it."""
+    known = {topic.id: topic for topic in discovery.topics}
+    packages = {}
+    for batch in _batches([gather(topic, discovery, known) for topic in topics]):
+        wanted = {trajectory.id: trajectory for material in batch for trajectory in material.trajectories}
+        traces = {trace.trajectory.id: trace for trace in load_traces(workspace, list(wanted.values()))}
+        for material in batch:
+            packages[material.topic.id] = draft_package(material, traces, workspace.settings.drafts.language)
+            progress("Drafting", len(packages), len(topics))
+    return packages
 
 
-def _package(topic: Topic) -> Package:
-    requests = list(dict.fromkeys(" ".join(m.request.split()) for m in topic.members if m.succeeded))[:200]
-    steps = tuple(Step(tool, f"Call `{tool}`.", StepKind.CALL, (tool,)) for tool in topic.goal_tools)
-    skill = Skill(topic.name, f"Use when the user wants to {topic.name.replace('-', ' ')}.", steps=steps)
-    cases = tuple(Case(request, topic.name) for request in requests[1::2][:25])
-    return Package(skill, tuple(requests[::2]), cases)
+def _batches(materials: Sequence[Material]) -> Iterator[list[Material]]:
+    batch: list[Material] = []
+    size = 0
+    for material in materials:
+        batch.append(material)
+        size += len(material.trajectories)
+        if size >= BATCH_TRACES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,11 +1,5 @@
-"""From a topic's traces to a draft."""
+"""From a topic's traces to a draft: `package.draft_package` makes one, and `fits` tests a trace against its flow."""
 
-from collections.abc import Sequence
+from skillmine.mining.drafting.flow import fits
 
-from skillmine.model.skill import Step
-from skillmine.model.trajectory import Trace
-
-
-def fits(steps: Sequence[Step], trace: Trace) -> bool:
-    called = iter(call.tool for call in trace.calls)
-    return all(any(tool in step.tools for tool in called) for step in steps if step.tools and not step.optional)
+__all__ = ["fits"]

@@ -1,0 +1,166 @@
+"""`input_format`: the arguments that the job needs, as a JSON Schema, and where their values come from."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from skillmine.language import LANGUAGES, word_list
+from skillmine.mining.drafting.flow import Flow
+from skillmine.mining.drafting.origins import Argument, stems
+from skillmine.mining.drafting.sheet import Sheet, voices, wording
+from skillmine.mining.drafting.work import Work
+from skillmine.redaction.values import MASK, is_data_key
+from skillmine.skillfile import code
+
+MIN_SHARE = 0.03
+TYPE_SHARE = 0.05
+SOURCE_SHARE = 0.1
+QUESTION_SHARE = 0.25
+DETAIL_SHARE = 0.1
+MAX_PROPERTIES = 24
+MAX_SCHEMA_DEPTH = 3
+MAX_ENUM = 8
+MIN_ENUM_CALLS = 20
+ENUM_COVERAGE = 0.99
+MIN_USERS = 3
+MAX_VALUE_CHARS = 40
+MAX_EXAMPLES = 3
+
+_TYPES = ((bool, "boolean"), (int, "integer"), (float, "number"), (str, "string"), (list, "array"), (dict, "object"))
+
+
+def input_arguments(flow: Flow, arguments: Sequence[Sequence[Argument]]) -> list[tuple[Argument, bool]]:
+    """The goal's arguments and whatever the user gives to other steps, each with whether it is required."""
+    chosen: dict[str, tuple[Argument, bool]] = {}
+    for node, found in sorted(zip(flow.nodes, arguments, strict=True), key=lambda pair: not pair[0].is_goal):
+        for argument in found:
+            usual = len(argument.uses) >= max(min(2, argument.calls), MIN_SHARE * argument.calls)
+            if usual and (node.is_goal or argument.from_user) and not is_data_key(argument.name):
+                always = argument.required and not node.optional and len(node.actions) == 1
+                chosen.setdefault(argument.name, (argument, always))
+    return list(chosen.values())[:MAX_PROPERTIES]
+
+
+def input_format(sheet: Sheet, inputs: Sequence[tuple[Argument, bool]]) -> tuple[dict[str, Any], list[str]]:
+    properties, notes = {}, []
+    for argument, _ in inputs:
+        schema = _schema(argument.values)
+        sources = _sources(sheet, argument)
+        schema["description"] = sheet.sentence(sheet.join((text for text, _ in sources), "or")).replace("`", "")
+        if enum := enum_of(sheet, argument):
+            schema["enum"] = enum
+        elif examples := _shared_values(sheet, argument)[:MAX_EXAMPLES]:
+            schema["examples"] = examples
+        properties[argument.name] = schema
+        notes.append(_note(sheet, argument, sources))
+    required = [argument.name for argument, always in inputs if always]
+    return {"type": "object", "properties": properties, "required": required}, notes
+
+
+def input_from_requests(sheet: Sheet, works: Sequence[Work], *, has_calls: bool) -> tuple[dict[str, Any], list[str]]:
+    """Without arguments to learn from, the input is the request, and the kinds of detail that requests state."""
+    properties = {"request": {"type": "string", "description": sheet.say("inputs.request")}}
+    notes = [sheet.say("inputs.no_user_arguments" if has_calls else "inputs.no_arguments")]
+    stating = defaultdict(list)
+    for work in works:
+        request = sheet.masker.mask(work.trace.trajectory.request[:1000])
+        kinds = {kind for kind, pattern in _detail_patterns() if pattern.search(request)}
+        for kind in kinds | set(MASK.findall(request)):
+            stating[kind].append(work)
+    for kind in sorted(stating, key=lambda kind: (-len(stating[kind]), kind)):
+        if len(stating[kind]) >= max(2, DETAIL_SHARE * len(works)):
+            properties[kind] = {"type": "string", "description": sheet.say("inputs.detail")}
+            notes.append(sheet.tally("input_format", sheet.say("inputs.stated", name=code(kind)), stating[kind], works))
+    return {"type": "object", "properties": properties, "required": []}, notes
+
+
+def enum_of(sheet: Sheet, argument: Argument) -> list[str]:
+    """Few values, each given by several users, that cover nearly every call. Names and places are open sets."""
+    values = argument.values
+    if stems(argument.name) & word_list("open_fields") or len(values) < MIN_ENUM_CALLS:
+        return []
+    shared = [value for value in _shared_values(sheet, argument) if isinstance(value, str)]
+    complete = sum(value in shared for value in values) >= ENUM_COVERAGE * len(values)
+    has_numbers = any(re.search(r"\d", value) for value in shared)
+    return shared if complete and 2 <= len(shared) <= MAX_ENUM and not has_numbers else []
+
+
+def _shared_values(sheet: Sheet, argument: Argument) -> list[str | int | float]:
+    """Commonest first. A value that several users gave, and that no mask touches, is nobody's own."""
+    if argument.private:
+        return []
+    plain = {value for value in argument.values if type(value) in (str, int, float)}
+    users = defaultdict(list)
+    for use in argument.uses:
+        if type(use.value) in (str, int, float) and use.value in plain and len(str(use.value)) <= MAX_VALUE_CHARS:
+            users[use.value].append(use.work)
+    shared = [value for value, works in users.items() if voices(works) >= MIN_USERS]
+    clean = [value for value in shared if sheet.masker.mask(str(value)) == str(value) and not MASK.search(str(value))]
+    return sorted(clean, key=lambda value: (-len(users[value]), str(value)))
+
+
+def type_of(values: Sequence[Any]) -> list[str]:
+    counts = Counter(next((name for kind, name in _TYPES if isinstance(value, kind)), "null") for value in values)
+    if counts["number"]:
+        counts["number"] += counts.pop("integer", 0)
+    usual = [name for name in counts if counts[name] >= max(1, TYPE_SHARE * len(values))]
+    return sorted(usual, key=lambda name: (-counts[name], name)) or ["string"]
+
+
+def _schema(values: Sequence[Any], depth: int = 0) -> dict[str, Any]:
+    types = type_of(values)
+    schema: dict[str, Any] = {"type": types[0] if len(types) == 1 else types}
+    if depth == MAX_SCHEMA_DEPTH:
+        return schema
+    if "array" in types and (items := [item for value in values if isinstance(value, list) for item in value]):
+        schema["items"] = _schema(items, depth + 1)
+    if "object" in types:
+        objects = [value for value in values if isinstance(value, dict)]
+        keys = Counter(key for found in objects for key in found if not is_data_key(key))
+        usual = sorted(key for key in keys if keys[key] >= 0.25 * len(objects))[:MAX_PROPERTIES]
+        schema["properties"] = {key: _schema([o[key] for o in objects if key in o], depth + 1) for key in usual}
+        schema["required"] = [key for key in usual if keys[key] == len(objects)]
+    return schema
+
+
+def _sources(sheet: Sheet, argument: Argument) -> list[tuple[str, list[Work]]]:
+    """The usual origins, commonest first, each with the trajectory of every call that it explains."""
+    by_origin = defaultdict(list)
+    for use in argument.uses:
+        if use.result:
+            by_origin[sheet.say("inputs.from_result", field=sheet.result_field(*use.result))].append(use.work)
+        elif use.from_user:
+            by_origin[sheet.say("inputs.from_user")].append(use.work)
+    found = sorted(by_origin.items(), key=lambda origin: (-len(origin[1]), origin[0]))
+    usual = [origin for origin in found[:3] if len(origin[1]) >= SOURCE_SHARE * len(argument.uses)]
+    unexplained = [use.work for use in argument.uses if not use.result and not use.from_user]
+    if not usual or 2 * len(unexplained) > len(argument.uses):
+        usual.append((sheet.say("inputs.from_agent"), unexplained))
+    return sorted(usual, key=lambda origin: -len(origin[1]))
+
+
+def _note(sheet: Sheet, argument: Argument, sources: Sequence[tuple[str, list[Work]]]) -> str:
+    origins = sheet.join((sheet.share(text, len(works), len(argument.uses)) for text, works in sources), "or")
+    values = {"name": code(argument.name), "tool": code(argument.action.tool), "origins": origins}
+    note = sheet.say("inputs.note", count=len(argument.uses), total=argument.calls, **values)
+    asked = defaultdict(list)
+    for use in argument.uses:
+        if use.question:
+            asked[use.question].append(use.work)
+    question = min(asked, key=lambda text: (-len(asked[text]), text), default="")
+    if (
+        question
+        and voices(asked[question]) >= MIN_USERS
+        and len(asked[question]) >= QUESTION_SHARE * sum(map(len, asked.values()))
+    ):
+        note = sheet.sentences(note, sheet.say("inputs.question", question=sheet.quote(question)))
+    supporting = [work for _, works in sources for work in works]
+    return sheet.claim("input_format", note, supporting, (use.work for use in argument.uses))
+
+
+@cache
+def _detail_patterns() -> list[tuple[str, re.Pattern[str]]]:
+    kinds = wording("en")["details"]
+    return [(kind, re.compile("|".join(wording(each)["details"][kind] for each in LANGUAGES), re.I)) for kind in kinds]

@@ -1,0 +1,122 @@
+"""Puts a draft together from a topic's traces."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from skillmine.language import language_of
+from skillmine.mining.drafting import triggers
+from skillmine.mining.drafting.constraints import write_constraints
+from skillmine.mining.drafting.evidence import metrics_of, write_evidence
+from skillmine.mining.drafting.examples import counter_examples, own_examples
+from skillmine.mining.drafting.flow import Flow, learn_flow
+from skillmine.mining.drafting.gist import gist_of
+from skillmine.mining.drafting.inputs import input_arguments, input_format, input_from_requests
+from skillmine.mining.drafting.material import Material
+from skillmine.mining.drafting.origins import trace_arguments
+from skillmine.mining.drafting.outputs import endings_of, output_format
+from skillmine.mining.drafting.preconditions import find_preconditions
+from skillmine.mining.drafting.recovery import error_rules, find_failures, usual_failures
+from skillmine.mining.drafting.requests import distinct_requests, own_cases, share_out
+from skillmine.mining.drafting.sheet import Sheet
+from skillmine.mining.drafting.steps import write_steps
+from skillmine.mining.drafting.work import Toolset, Work
+from skillmine.model.skill import Package, Skill
+from skillmine.model.trajectory import Trace
+from skillmine.redaction.values import ValueMasker
+
+# Past this length a conversation is a session of many jobs, and only the trajectory's own turns are read.
+MAX_WHOLE_TURNS = 200
+
+
+def draft_package(material: Material, traces: Mapping[str, Trace], language: str | None = None) -> Package:
+    """`traces` holds those of `material.trajectories`, by id. The language follows the requests unless given."""
+    topic, neighbours = material.topic, material.neighbours
+    at_hand = [traces[trajectory.id] for trajectory in material.trajectories if trajectory.id in traces]
+    conversations = {trace.conversation.id: trace.conversation for trace in at_hand}.values()
+    toolset = Toolset.learn(call for conversation in conversations for call in conversation.calls)
+    sheet = Sheet(language or language_of(m.request for m in material.members), ValueMasker.learn(conversations))
+    by_id = {trace.trajectory.id: toolset.read(trace) for trace in at_hand}
+    works = [by_id[member.id] for member in material.members if member.id in by_id]
+    successes = [work for work in works if work.succeeded]
+
+    flow = learn_flow(successes, topic.goal_tools, toolset)
+    own, others = _whole_conversations(works, by_id.values(), toolset) if topic.goal_tools else (works, [])
+    preconditions = find_preconditions(flow.main, own + others) if flow.main and flow.main.is_goal else []
+    backed = [precondition for precondition in preconditions if precondition.backed]
+    arguments = [trace_arguments(node, flow.basis) for node in flow.nodes]
+    inputs = input_arguments(flow, arguments)
+    input_fields = [argument for argument, _ in inputs]
+    endings = endings_of(flow)
+    failures = find_failures(sheet, flow, own, others, toolset)
+    usual = usual_failures(failures)
+
+    gist = gist_of(topic)
+    requests = distinct_requests(successes, sheet.masker)
+    shares = share_out(requests, gist)
+    negative_examples, boundary_cases = counter_examples(sheet, neighbours, by_id, requests, gist)
+    schema, input_notes = (
+        input_format(sheet, inputs) if inputs else input_from_requests(sheet, successes, has_calls=any(arguments))
+    )
+    steps = write_steps(sheet, flow, arguments, backed, endings, _tool_descriptions(successes))
+    kind = triggers.kind_of(gist, flow)
+    skill = Skill(
+        name=topic.name,
+        description=triggers.describe(sheet, gist, triggers.typical_phrases(shares.kept, gist), neighbours, backed),
+        language=sheet.language,
+        tags=tuple(triggers.tags_of(sheet, topic.name, gist, kind)),
+        kind=kind,
+        when_to_use=tuple(triggers.when_to_use(sheet, gist, flow, successes)),
+        required=tuple(triggers.required_conditions(sheet, gist, backed)),
+        forbidden=tuple(triggers.forbidden_conditions(sheet, neighbours, backed)),
+        input_schema=schema,
+        input_notes=tuple(input_notes),
+        output_format=tuple(output_format(sheet, flow, endings)),
+        steps=tuple(steps),
+        flow_notes=tuple(_flow_notes(sheet, flow)),
+        error_rules=tuple(error_rules(sheet, usual)),
+        examples=tuple(own_examples(sheet, shares.kept, gist, neighbours, flow, toolset)),
+        negative_examples=tuple(negative_examples),
+        constraints=tuple(write_constraints(sheet, flow, preconditions, input_fields, usual, own + others)),
+        metrics=metrics_of(topic),
+        evidence=tuple(
+            write_evidence(sheet, topic, works, requests, shares, flow, steps, toolset, len(failures) - len(usual))
+        ),
+        questions=(*sheet.questions, sheet.say("questions.policy")),
+    )
+    cases = (*own_cases(shares, topic.name, input_fields, sheet.masker), *boundary_cases)
+    return Package(skill, tuple(request.text for request in shares.kept), cases, tuple(sheet.claims))
+
+
+def _whole_conversations(own: Sequence[Work], every: Iterable[Work], toolset: Toolset) -> tuple[list[Work], list[Work]]:
+    """Each conversation once and with its other jobs' calls, which show what became of a refused call."""
+    whole: dict[str, Work] = {}
+    for work in (*own, *every):
+        conversation = work.trace.conversation
+        if conversation.id not in whole:
+            is_short = len(conversation.turns) <= MAX_WHOLE_TURNS
+            whole[conversation.id] = toolset.read(work.trace, conversation.turns) if is_short else work
+    count = len({work.trace.conversation.id for work in own})
+    return list(whole.values())[:count], list(whole.values())[count:]
+
+
+def _tool_descriptions(works: Sequence[Work]) -> dict[str, str]:
+    counts = Counter(pair for work in works for pair in work.trace.conversation.tool_descriptions.items())
+    return dict(sorted(counts, key=lambda pair: (counts[pair], pair)))
+
+
+def _flow_notes(sheet: Sheet, flow: Flow) -> list[str]:
+    if flow.nodes:
+        return [] if any(not node.optional for node in flow.nodes) else [sheet.say("steps.nothing_usual")]
+    calling = [work for work in flow.basis if work.trace.calls]
+    if 2 * len(calling) <= len(flow.basis) and any(work.reply_after(-1) for work in flow.basis):
+        sheet.ask("source_of_answer")
+        return []
+    sheet.ask("no_flow")
+    key = (
+        "steps.no_pattern"
+        if any(work.events for work in calling)
+        else "steps.unnamed"
+        if calling
+        else "steps.no_traces"
+    )
+    return [sheet.claim("execution_flow", sheet.say(key, count=len(calling), total=len(flow.basis)), flow.basis)]

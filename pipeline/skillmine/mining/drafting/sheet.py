@@ -1,0 +1,106 @@
+"""The draft being written: its wording, and the claims and questions gathered on the way."""
+
+import json
+import tomllib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import resources
+from typing import Any
+
+from skillmine.mining.drafting.work import Action, Work
+from skillmine.model.skill import Claim
+from skillmine.redaction.values import ANY_ITEM, FieldPath, ValueMasker
+from skillmine.skillfile import code, quote
+
+MAX_QUOTE_CHARS = 200
+MAX_NAME_CHARS = 80
+
+
+@cache
+def wording(language: str) -> dict[str, Any]:
+    return tomllib.loads(resources.files(__package__).joinpath(f"{language}.toml").read_text(encoding="utf-8"))
+
+
+def shorten(text: str, limit: int) -> str:
+    """Cuts at a space where there is one near, and never inside a mask."""
+    text = " ".join(text.split())
+    if len(text) <= limit:
+        return text
+    cut = text[: limit - 1]
+    if (space := cut.rfind(" ")) > 0.7 * limit:
+        cut = cut[:space]
+    if cut.rfind("{") > cut.rfind("}"):
+        cut = cut[: cut.rfind("{")]
+    return cut.rstrip(" ,;:，") + "…"
+
+
+def voices(works: Iterable[Work]) -> int:
+    """How many people are behind some trajectories. Where the log names no user, each conversation counts."""
+    return len({w.trace.trajectory.user_id or w.trace.trajectory.conversation_id for w in works})
+
+
+@dataclass
+class Sheet:
+    language: str
+    masker: ValueMasker
+    claims: list[Claim] = field(default_factory=list)
+    questions: list[str] = field(default_factory=list)
+
+    def say(self, key: str, /, **values: object) -> str:
+        """The wording under a key such as "steps.confirm"."""
+        table, _, name = key.partition(".")
+        return str(wording(self.language)[table][name]).format(**values)
+
+    def join(self, items: Iterable[str], last: str = "and") -> str:
+        *first, final = list(items) or [""]
+        return self.say(f"lists.{last}", first=self.say("lists.comma").join(first), last=final) if first else final
+
+    def sentences(self, *sentences: str) -> str:
+        return self.say("lists.between_sentences").join(filter(None, sentences))
+
+    def share(self, text: str, count: int, total: int) -> str:
+        return self.say("lists.share", text=text, count=count, total=total)
+
+    def sentence(self, text: str) -> str:
+        return self.say("lists.sentence", text=text[:1].upper() + text[1:])
+
+    def counted(self, text: str, count: int, total: int) -> str:
+        return self.sentence(self.share(text, count, total))
+
+    def quote(self, text: str) -> str:
+        return quote(shorten(self.masker.mask(text[: 4 * MAX_QUOTE_CHARS]), MAX_QUOTE_CHARS))
+
+    def value(self, value: object) -> str:
+        return self.quote(value) if isinstance(value, str) else code(json.dumps(value))
+
+    def names(self, names: Iterable[str], last: str = "and") -> str:
+        return self.join((code(name[:MAX_NAME_CHARS]) for name in names), last)
+
+    def action(self, action: Action) -> str:
+        if not action.mode:
+            return code(action.tool)
+        return self.say("lists.in_mode", tool=code(action.tool), mode=code(f"{action.mode_argument}={action.mode}"))
+
+    def result_field(self, tool: str, path: FieldPath) -> str:
+        if not path:
+            return self.say("lists.result_of", tool=code(tool))
+        return code(".".join([tool, *path]).replace(f".{ANY_ITEM}", ANY_ITEM))
+
+    def claim(
+        self, section: str, text: str, supporting: Iterable[Work], among: Iterable[Work] = (), *, key: str = ""
+    ) -> str:
+        """Records a line with its trajectories. Those of `among` that do not support it contradict it."""
+        ids = {work.id for work in supporting}
+        against = {work.id for work in among} - ids
+        self.claims.append(Claim(section, key or text, text, tuple(sorted(ids)), tuple(sorted(against))))
+        return text
+
+    def tally(
+        self, section: str, text: str, supporting: Sequence[Work], among: Sequence[Work], *, key: str = ""
+    ) -> str:
+        """A claim that ends with its count."""
+        return self.claim(section, self.counted(text, len(supporting), len(among)), supporting, among, key=key)
+
+    def ask(self, key: str, /, **values: object) -> None:
+        self.questions.append(self.say(f"questions.{key}", **values))
