@@ -10,9 +10,7 @@ from skillmine.errors import InputError
 from skillmine.library.names import folder_named, folders_in, same_form
 from skillmine.library.standing import read_standing
 from skillmine.model.skill import Case, Package
-from skillmine.skillfile import load_package
-
-CASES_FILE = "tests/test_cases.json"
+from skillmine.skillfile import CASES_FILE, cases_text, load_package, read_text
 
 log = logging.getLogger(__name__)
 
@@ -50,10 +48,10 @@ def add_cases(folder: Path, cases: Iterable[Case]) -> int:
     for case in cases:
         if case.input.casefold() not in known:
             known.add(case.input.casefold())
-            params = {} if case.expected_params is None else {"expected_params": case.expected_params}
-            added.append({"input": case.input, "expected_skill": case.expected_skill, **params, "kind": case.kind})
+            added.append(case)
     if added:
         # The person's entries are kept as they are, with any keys of their own.
-        entries = json.loads(path.read_text(encoding="utf-8-sig")) if package.cases else []
-        write_atomically(path, json.dumps(entries + added, ensure_ascii=False, indent=2) + "\n")
+        entries = json.loads(read_text(path)) if package.cases else []
+        entries += json.loads(cases_text(added))
+        write_atomically(path, json.dumps(entries, ensure_ascii=False, indent=2) + "\n")
     return len(added)

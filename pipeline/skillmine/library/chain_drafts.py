@@ -23,6 +23,7 @@ _PROPOSED = re.compile(r"^# Proposed: (.+)$", re.MULTILINE)
 class ChainDecision:
     skills: tuple[str, ...]  # as proposed, whatever the chain was edited into
     approved: bool
+    override: str = ""  # why the gate was passed over
 
 
 def draft_name(skills: Sequence[str]) -> str:
@@ -68,11 +69,11 @@ def decided_names(root: Path) -> set[str]:
     return set(read_records(decisions_dir(root) / "chains", ChainDecision))
 
 
-def record_decision(root: Path, draft: Path, *, approved: bool) -> None:
+def record_decision(root: Path, draft: Path, *, approved: bool, override: str = "") -> None:
     proposed = _PROPOSED.search(_text(draft))
     skills = tuple(proposed[1].split(", ")) if proposed else ()
-    name = draft_name(skills) if skills else draft.name.removesuffix(SUFFIX)
-    write_record(decisions_dir(root) / "chains" / f"{name}.json", ChainDecision(skills, approved))
+    name = draft_name(skills or [draft.stem.removesuffix(".chain")])
+    write_record(decisions_dir(root) / "chains" / f"{name}.json", ChainDecision(skills, approved, override))
 
 
 def without_stamp(path: Path) -> str:

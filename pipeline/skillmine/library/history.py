@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from urllib.parse import quote
 
 from skillmine.library.anchor import Anchor
 from skillmine.library.names import file_name
@@ -15,7 +16,17 @@ class Release:
     on: date
     note: str
     rollback: bool = False  # an earlier version came back
+    by_hand: bool = False  # never approved: found in the library, and kept before it was replaced
     overrides: tuple[str, ...] = ()  # each check that a person overrode, with their reason
+
+
+@dataclass(frozen=True)
+class Declined:
+    """A proposed update that a person turned down."""
+
+    on: date
+    reason: str
+    requests: tuple[str, ...] = ()  # the new phrases that it held
 
 
 @dataclass(frozen=True)
@@ -23,12 +34,13 @@ class History:
     releases: tuple[Release, ...] = ()  # oldest first
     anchors: tuple[Anchor, ...] = ()
     reviewed_week: str | None = None  # no update is proposed from this week's evidence, or older
-    declined: tuple[str, ...] = ()  # phrases and flows that a person saw and left out
+    seen: tuple[str, ...] = ()  # marks of the steps and errors that a person has already taken or left
+    declined: tuple[Declined, ...] = ()
 
     @property
     def approved_on(self) -> date | None:
         """None for a skill that was put into the library by hand."""
-        return self.releases[0].on if self.releases else None
+        return self.releases[0].on if self.releases and not self.releases[0].by_hand else None
 
 
 def read_history(skills_dir: Path, name: str) -> History:
@@ -40,7 +52,7 @@ def write_history(skills_dir: Path, name: str, history: History) -> None:
 
 
 def version_folder(skills_dir: Path, name: str, version: str) -> Path:
-    return decisions_dir(skills_dir.parent) / "versions" / file_name(name) / version
+    return decisions_dir(skills_dir.parent) / "versions" / file_name(name) / f"v{quote(version, safe='')}"
 
 
 def _path(skills_dir: Path, name: str) -> Path:

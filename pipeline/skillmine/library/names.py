@@ -1,13 +1,10 @@
 """Names of skills, as people type them and as folders hold them."""
 
-import re
 from pathlib import Path
 from urllib.parse import quote
 
 from skillmine.errors import InputError
-
-MAX_NAME_LENGTH = 64
-_VALID = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
+from skillmine.skillfile.validate import MAX_NAME_CHARS, is_valid_name
 
 
 def same_form(name: str) -> str:
@@ -22,9 +19,9 @@ def file_name(name: str) -> str:
 
 def checked_name(name: str) -> str:
     wanted = same_form(name).replace(" ", "-")
-    if len(wanted) > MAX_NAME_LENGTH or not _VALID.fullmatch(wanted):
+    if not is_valid_name(wanted):
         raise InputError(
-            f"{name[:80]!r} cannot name a skill. Use at most {MAX_NAME_LENGTH} lower-case ASCII letters, digits and "
+            f"{name[:80]!r} cannot name a skill. Use at most {MAX_NAME_CHARS} lower-case ASCII letters, digits and "
             "single hyphens, such as cancel-order."
         )
     return wanted

@@ -1,36 +1,163 @@
-"""Places a run's drafts in `skills_drafts/`."""
+"""Places a run's drafts in `skills_drafts/`, around what people have decided."""
 
+from collections import Counter
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 
-from skillmine.disk import write_atomically
+from skillmine.library.generated import is_edited, read_origin, remove_generated
+from skillmine.library.holders import Kind
+from skillmine.library.lock import hold_library, library_state
+from skillmine.library.matching import Embed
+from skillmine.library.names import file_name, folders_in
+from skillmine.library.offers import diff_file, remove_offer, updates_dir
+from skillmine.library.records import write_record
+from skillmine.library.regrouping import Regrouping, read_regroupings, regrouping_file
+from skillmine.library.renewal import renew_holders, renewed_regroupings
 from skillmine.model.progress import Progress, silent
-from skillmine.model.topic import Discovery, DraftState, Placement, Topic
+from skillmine.model.skill import Package
+from skillmine.model.topic import Discovery, Placement, Topic
 from skillmine.settings import Workspace
-from skillmine.skillfile import package_files
+from skillmine.stages import results
+from skillmine.stages.drafting import build_packages
+from skillmine.stages.placing import Planner, remove_drafts
+from skillmine.stages.survey import Survey, embedder, named, take_survey
+
+UNLOCKED_ATTEMPTS = 3
+
+Built = dict[tuple[str, str, int], Package]  # by a topic's id, name and size
 
 
 def apply_decisions(workspace: Workspace, discovery: Discovery) -> Discovery:
-    return discovery
+    """With people's merges, splits and renames, and each topic named as its draft is. Writes nothing."""
+    return take_survey(workspace, discovery, embedder(workspace)).discovery
 
 
-def write_drafts(workspace: Workspace, discovery: Discovery, progress: Progress = silent) -> dict[str, Placement]:
-    from skillmine.stages.drafting import build_packages
+def topic_of(workspace: Workspace, discovery: Discovery, name: str) -> Topic | None:
+    """The topic of a draft or a skill, or the topic of that name."""
+    return take_survey(workspace, discovery, embedder(workspace)).topic_of(name)
 
-    placements = {}
-    for topic_id, package in build_packages(workspace, discovery, discovery.flagged, progress).items():
-        for path, content in package_files(package).items():
-            write_atomically(workspace.drafts_dir / package.skill.name / path, content)
-        placements[topic_id] = Placement(DraftState.NEW, f"skills_drafts/{package.skill.name}")
+
+def write_drafts(
+    workspace: Workspace,
+    discovery: Discovery,
+    progress: Progress = silent,
+    *,
+    only: Collection[str] = (),
+    requested: bool = False,
+) -> dict[str, Placement]:
+    """What became of each flagged topic, by its id.
+
+    `only` names the topics to draft instead, flagged or not; with `requested`, later runs keep their drafts too.
+    Drafts are built while reviewers go on deciding. If one did, the plan is made again from what was built.
+    """
+    plan = partial(_plan, workspace, discovery, embedder(workspace), Built(), progress, only, requested)
+    for _ in range(UNLOCKED_ATTEMPTS):
+        before = library_state(workspace)
+        try:
+            write = plan()
+        except FileNotFoundError:  # an approval or a rejection took a folder away
+            if library_state(workspace) == before:
+                raise
+            continue
+        with hold_library(workspace):
+            if library_state(workspace) == before:
+                return write()
+    with hold_library(workspace):
+        return plan()()
+
+
+def _plan(
+    workspace: Workspace,
+    given: Discovery,
+    embed: Embed,
+    built: Built,
+    progress: Progress,
+    only: Collection[str],
+    requested: bool,
+) -> Callable[[], dict[str, Placement]]:
+    survey = take_survey(workspace, given, embed)
+    planner, discovery = Planner(workspace, survey, embed, only if requested else ()), survey.discovery
+    topics = [topic for topic in discovery.topics if topic.id in only] if only else discovery.flagged
+    packages = _build(workspace, planner, [topic for topic in topics if planner.needs_package(topic)], built, progress)
+    writes = {topic.id: planner.plan(topic, packages.get(topic.id)) for topic in topics}
+    regroupings = {} if only else _renewed_regroupings(workspace, discovery.week, embed)
+
+    def write() -> dict[str, Placement]:
+        remove_drafts(survey.displaced)
+        placements = {topic_id: place() for topic_id, place in writes.items()}
+        if not only:
+            remove_drafts(planner.obsolete_drafts())
+            _remove_stray_offers(workspace, survey)
+            renew_holders(workspace, discovery, survey.holdings)
+            for key, decision in regroupings.items():
+                write_record(regrouping_file(workspace.root, key), decision)
+        return placements if only else _for_callers_topics(placements, given, discovery)
+
+    return write
+
+
+def _build(
+    workspace: Workspace, planner: Planner, topics: list[Topic], built: Built, progress: Progress
+) -> dict[str, Package]:
+    # Drafts send a neighbour's requests to the skill that covers it, under that skill's own name.
+    holds = filter(None, map(planner.hold_on, planner.survey.discovery.topics))
+    discovery = named(
+        planner.survey.discovery, {h.topic.id: h.holder.name for h in holds if h.holder.kind is Kind.SKILL}
+    )
+    wanted = {topic.id for topic in topics}
+    keys = {topic.id: (topic.id, topic.name, len(topic.members)) for topic in discovery.topics if topic.id in wanted}
+    if missing := [topic for topic in discovery.topics if topic.id in keys and keys[topic.id] not in built]:
+        packages = build_packages(workspace, discovery, missing, progress)
+        built.update({keys[topic_id]: package for topic_id, package in packages.items()})
+    return {topic_id: built[key] for topic_id, key in keys.items()}
+
+
+def _renewed_regroupings(workspace: Workspace, week: str, embed: Embed) -> dict[str, Regrouping]:
+    decisions, window_weeks = read_regroupings(workspace.root), workspace.settings.topics.window_weeks
+    is_due = any(anchor.is_ageing(week, window_weeks) for decision in decisions.values() for anchor in decision.anchors)
+    clustered = results.load_discovery(workspace, week) if is_due else None
+    renewed = renewed_regroupings(clustered, decisions, embed, window_weeks) if clustered else ()
+    return {key: decision for key, decision in renewed if decision != decisions[key]}
+
+
+def _remove_stray_offers(workspace: Workspace, survey: Survey) -> None:
+    takers = {file_name(h.name) for h in survey.holdings.holders if h.kind is Kind.SKILL or h.edited}
+    for folder in folders_in(updates_dir(workspace)):
+        origin = read_origin(folder)
+        if (folder.name not in takers or origin is None or origin.replacing is not None) and not is_edited(folder):
+            folder.with_name(f"{folder.name}.diff").unlink(missing_ok=True)
+            remove_generated(folder)
+
+
+def _for_callers_topics(placements: dict[str, Placement], given: Discovery, now: Discovery) -> dict[str, Placement]:
+    """A topic that was merged away during the run shares the place of the one that took its members."""
+    current = {topic.id for topic in now.topics}
+    for topic in (topic for topic in given.flagged if topic.id not in current):
+        members = {member.id for member in topic.members}
+        homes = Counter(other.id for other in now.topics for member in other.members if member.id in members)
+        if (home := homes.most_common(1)[0][0]) in placements:
+            placements[topic.id] = placements[home]
     return placements
 
 
 def remove_sample_drafts(workspace: Workspace) -> None:
-    pass
+    """The untouched ones. An edited one stays, and is never tied to a real topic."""
+    of_sample = [f for f in _untouched(workspace) if (origin := read_origin(f)) and origin.anchor.from_sample]
+    if of_sample:
+        with hold_library(workspace):
+            for folder in (folder for folder in of_sample if not is_edited(folder)):
+                remove_offer(workspace, folder.name)
+                remove_generated(folder)
 
 
 def untouched_files(workspace: Workspace) -> list[Path]:
-    return []
+    """Every file of the drafts and proposed updates that nobody edited. A run can write them all again."""
+    folders = _untouched(workspace)
+    diffs = [diff_file(workspace, folder.name) for folder in folders_in(updates_dir(workspace))]
+    return [path for path in (*(path for f in folders for path in sorted(f.rglob("*"))), *diffs) if path.is_file()]
 
 
-def topic_of(workspace: Workspace, discovery: Discovery, name: str) -> Topic | None:
-    return next((topic for topic in discovery.topics if topic.name == name), None)
+def _untouched(workspace: Workspace) -> list[Path]:
+    folders = (*folders_in(workspace.drafts_dir), *folders_in(updates_dir(workspace)))
+    return [folder for folder in folders if not is_edited(folder)]

@@ -1,0 +1,46 @@
+"""Writing skills by hand."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from skillmine.cli.console import print_json, say
+from skillmine.cli.options import HERE, JsonOption, WorkspaceOption
+from skillmine.model.skill import SkillKind
+
+app = typer.Typer()
+
+
+@app.command()
+def new(
+    name: Annotated[str, typer.Argument(help="A verb and its object, such as cancel-order.")],
+    kind: Annotated[SkillKind, typer.Option(case_sensitive=False)] = SkillKind.TASK_EXECUTION,
+    description: Annotated[str, typer.Option(metavar="TEXT", help="When to use it, and when not.")] = "",
+    workspace: WorkspaceOption = HERE,
+) -> None:
+    """Start a hand-written skill as a draft."""
+    from skillmine.settings import Workspace
+    from skillmine.stages.lint import new_skill
+
+    folder = new_skill(Workspace.open(workspace), name, kind, description)
+    say(f"Started {folder / 'SKILL.md'}. Replace each TODO, then run: skillmine approve {folder.name}")
+
+
+@app.command()
+def lint(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="By default, all.")] = None,
+    workspace: WorkspaceOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """Find missing sections, vague descriptions, overlaps and unconfirmed changes in skills and drafts."""
+    from skillmine.settings import Workspace
+    from skillmine.stages import lint as stage
+
+    findings = stage.lint(Workspace.open(workspace), names or ())
+    if as_json:
+        print_json([asdict(finding) for finding in findings])
+    else:
+        say("\n".join(f"{found.name}: {found.code}: {found.message}" for found in findings) or "No findings.")
+    if findings:
+        raise typer.Exit(1)

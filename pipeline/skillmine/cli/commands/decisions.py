@@ -1,0 +1,247 @@
+"""Deciding on drafts."""
+
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from skillmine.cli.console import percent, print_json, print_table, say, warn
+from skillmine.cli.options import HERE, JsonOption, WorkspaceOption
+
+if TYPE_CHECKING:
+    from skillmine.stages.decisions import Approval, Item
+
+app = typer.Typer()
+
+
+def _bare(name: str) -> str:
+    """Shell completion gives `skills_drafts/cancel-order/`."""
+    path = PurePath(name)
+    return path.name if path.parent.name in ("skills_drafts", "skills", "skills_updates") else name.rstrip("/")
+
+
+def _all_bare(names: list[str] | None) -> list[str]:
+    return list(map(_bare, names or []))
+
+
+Name = Annotated[str, typer.Argument(metavar="NAME", callback=_bare)]
+Names = Annotated[list[str], typer.Argument(metavar="NAME...", callback=_all_bare)]
+NoteOption = Annotated[str, typer.Option("--note", metavar="TEXT", help="The change note.")]
+OverrideOption = Annotated[
+    str,
+    typer.Option("--override", metavar="REASON", help="Go ahead though routing gets worse. The reason is recorded."),
+]
+
+_WAYS_OUT = {
+    "invalid": "",
+    "secret": "Remove each one. A secret is never published.",
+    "personal": "Remove or mask each one, or keep them with --keep-personal REASON.",
+    "gate": "Narrow its description or requests, merge it into that skill, or go ahead with --override REASON.",
+}
+
+
+@app.command()
+def queue(
+    rejected: Annotated[bool, typer.Option("--rejected", help="List the rejected topics instead.")] = False,
+    workspace: WorkspaceOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """List the drafts and updates that await review, most valuable first."""
+    from skillmine.settings import Workspace
+    from skillmine.stages import decisions
+
+    opened = Workspace.open(workspace)
+    if rejected:
+        rows = [(name, r.on.isoformat(), r.reason) for name, r in decisions.rejections(opened).items()]
+        if as_json:
+            print_json([dict(zip(("name", "on", "reason"), row, strict=True)) for row in rows])
+        elif rows:
+            print_table(["Name", "Rejected on", "Reason"], rows)
+        else:
+            say("Nothing has been rejected.")
+        return
+    items = decisions.queue(opened)
+    if as_json:
+        keys = ("name", "kind", "value", "weekly_count", "success_rate", "flagged", "edited", "diff", "problem")
+        print_json([{key: getattr(item, key) for key in keys} for item in items])
+    elif items:
+        headers = ["Name", "Kind", "Value", "This week", "Success", "Notes"]
+        print_table(headers, map(_queue_row, items), right=headers[2:5])
+    else:
+        say("Nothing awaits review. `skillmine run LOG` drafts the frequent topics of a log.")
+
+
+def _queue_row(item: "Item") -> list[object]:
+    notes = {
+        "edited": item.edited,
+        f"new evidence: skillmine diff {item.name}": item.diff and item.kind == "draft",
+        "under the threshold": item.topic and not item.flagged,
+        "mostly one user": "one_user" in item.warnings,
+        "mostly one text": "one_text" in item.warnings,
+        str(item.problem): item.problem,
+    }
+    said = "; ".join([*(reason.rstrip(".") for reason in item.reasons), *(note for note in notes if notes[note])])
+    count = "-" if item.weekly_count is None else item.weekly_count
+    return [item.name, item.kind, f"{item.value:,.0f}", count, percent(item.success_rate), said]
+
+
+@app.command()
+def approve(
+    names: Names,
+    note: NoteOption = "",
+    override: OverrideOption = "",
+    keep_personal: Annotated[
+        str, typer.Option(metavar="REASON", help="Publish what looks like personal data. The reason is recorded.")
+    ] = "",
+    workspace: WorkspaceOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """Check drafts or proposed updates, and publish them to skills/."""
+    from skillmine.settings import Workspace
+    from skillmine.stages import decisions
+
+    opened = Workspace.open(workspace)
+    _report(decisions.approve(opened, names, note=note, override=override, keep_personal=keep_personal), as_json)
+
+
+def _report(approvals: "list[Approval]", as_json: bool) -> None:
+    for approval in approvals:
+        if approval.blocked_by:
+            lines = (*approval.problems, *approval.impact, _WAYS_OUT[approval.blocked_by])
+            warn("\n  ".join([f"{approval.name} was not published.", *filter(None, lines)]))
+        elif not as_json:
+            verb = "is already at version" if approval.unchanged else "is published as version"
+            say(f"{approval.name} {verb} {approval.version}.")
+    if as_json:
+        keys = ("name", "version", "blocked_by", "problems")
+        print_json([{key: getattr(approval, key) for key in keys} for approval in approvals])
+    else:
+        for line in next((approval.impact for approval in reversed(approvals) if approval.version), ()):
+            say(line)
+    if any(approval.blocked_by for approval in approvals):
+        raise typer.Exit(1)
+
+
+@app.command()
+def reject(
+    names: Names,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why, for whoever looks later.")] = "",
+    undo: Annotated[bool, typer.Option("--undo", help="Take a rejection back.")] = False,
+    workspace: WorkspaceOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """Turn down drafts or proposed updates. No later run drafts a rejected topic."""
+    from skillmine.settings import Workspace
+    from skillmine.stages import decisions
+
+    if undo:
+        decisions.unreject(Workspace.open(workspace), names)
+    else:
+        decisions.reject(Workspace.open(workspace), names, reason)
+    if as_json:
+        print_json([{"name": name, "rejected": not undo} for name in names])
+    else:
+        say(f"{'No longer rejected' if undo else 'Rejected'}: {', '.join(names)}.")
+
+
+@app.command()
+def rename(name: Name, new_name: Annotated[str, typer.Argument()], workspace: WorkspaceOption = HERE) -> None:
+    """Rename a draft or a topic, for later runs too."""
+    from skillmine.settings import Workspace
+    from skillmine.stages import decisions
+
+    say(f"{name} is now {decisions.rename(Workspace.open(workspace), name, new_name)}.")
+
+
+@app.command()
+def merge(
+    names: Names,
+    name: Annotated[str | None, typer.Option(help="The merged draft's name.")] = None,
+    workspace: WorkspaceOption = HERE,
+) -> None:
+    """Make one topic of several drafts or topics, or add them to an approved skill."""
+    from skillmine.settings import Workspace
+    from skillmine.stages import decisions
+
+    say(f"Merged into {decisions.merge(Workspace.open(workspace), names, name)}.")
+
+
+@app.command()
+def split(
+    name: Name,
+    like: Annotated[list[str] | None, typer.Option(metavar="REQUEST", help="A typical request; once a part.")] = None,
+    parts: Annotated[int, typer.Option(help="How many parts to find, without --like.")] = 2,
+    names: Annotated[list[str] | None, typer.Option("--name", help="A part's name; once a part, in order.")] = None,
+    preview: Annotated[bool, typer.Option("--preview", help="Show the parts and change nothing.")] = False,
+    workspace: WorkspaceOption = HERE,
+) -> None:
+    """Split a topic that mixes several jobs, and draft each part."""
+    from skillmine.settings import Workspace
+    from skillmine.stages import decisions
+
+    opened = Workspace.open(workspace)
+    if not preview:
+        say(f"Split into {', '.join(decisions.split(opened, name, like=like or (), parts=parts, names=names or ()))}.")
+        return
+    for part in decisions.propose_split(opened, name, like=like or (), parts=max(parts, len(names or ()))):
+        say("\n  ".join([f"{part.name}: {part.size:,} this week", *part.examples]))
+
+
+@app.command()
+def draft(topic: Annotated[str, typer.Argument(help="Its name or id.")], workspace: WorkspaceOption = HERE) -> None:
+    """Draft a topic that is under the threshold, or that a skill only seems to cover."""
+    from skillmine.settings import Workspace
+    from skillmine.stages import decisions
+
+    say(f"Drafted {decisions.request_draft(Workspace.open(workspace), topic)}.")
+
+
+@app.command()
+def diff(
+    name: Name,
+    old: Annotated[str | None, typer.Argument(help="A kept version.")] = None,
+    new: Annotated[str | None, typer.Argument(help="Another; by default the one in use.")] = None,
+    apply: Annotated[bool, typer.Option("--apply", help="Take the new evidence into the edited draft.")] = False,
+    workspace: WorkspaceOption = HERE,
+) -> None:
+    """Show a draft's new evidence, a skill's proposed update, or the change between versions."""
+    from skillmine.settings import Workspace
+    from skillmine.stages import decisions
+
+    opened = Workspace.open(workspace)
+    if text := decisions.diff(opened, name, old, new):
+        say(text.replace("\r\n", "\n").removesuffix("\n"))
+    else:
+        warn("There is no change to show.")
+    if apply:
+        decisions.take_evidence(opened, name)
+        warn(f"{name} has the new evidence, and your edits.")
+
+
+@app.command()
+def versions(name: Name, workspace: WorkspaceOption = HERE) -> None:
+    """List a skill's versions and change notes."""
+    from skillmine.settings import Workspace
+    from skillmine.stages import decisions
+
+    if releases := decisions.releases(Workspace.open(workspace), name):
+        rows = ([r.version, r.on, r.note, "; ".join(r.overrides)] for r in releases)
+        print_table(["Version", "Date", "Note", "Overridden"], rows)
+    else:
+        say(f"{name} was put into the library by hand. `skillmine approve {name}` keeps it as a version.")
+
+
+@app.command()
+def rollback(
+    name: Name,
+    version: Annotated[str | None, typer.Argument(help="By default, the one before the last change.")] = None,
+    note: NoteOption = "",
+    override: OverrideOption = "",
+    workspace: WorkspaceOption = HERE,
+    as_json: JsonOption = False,
+) -> None:
+    """Bring back an earlier version of a skill."""
+    from skillmine.settings import Workspace
+    from skillmine.stages import decisions
+
+    _report([decisions.rollback(Workspace.open(workspace), name, version, note=note, override=override)], as_json)

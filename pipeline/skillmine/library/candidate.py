@@ -1,0 +1,134 @@
+"""What approving a name would publish, and whether it may."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from skillmine.errors import InputError
+from skillmine.library.anchor import Anchor
+from skillmine.library.catalog import find_skill
+from skillmine.library.files import read_files, revision_of
+from skillmine.library.generated import Origin, read_origin
+from skillmine.library.holders import draft_holder
+from skillmine.library.names import folder_named, same_form
+from skillmine.library.offers import offer_folder, updated_revision, with_offer
+from skillmine.model.skill import Package
+from skillmine.redaction import find_sensitive
+from skillmine.settings import Workspace
+from skillmine.settings.privacy import PrivacySettings
+from skillmine.skillfile import (
+    CASES_FILE,
+    EVIDENCE_FILE,
+    REQUESTS_FILE,
+    SKILL_FILE,
+    drop_review_sections,
+    parse_skill,
+    read_cases,
+    read_text,
+    validate_skill,
+)
+
+PLACEHOLDER = "TODO"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    source: Path  # a draft, a proposed update, or the skill's own folder after an edit in place
+    target: Path
+    files: dict[str, bytes]  # as they will be published, but for the version
+    package: Package
+    revision: str  # of the source, as it was read
+    origin: Origin | None = None
+    anchors: tuple[Anchor, ...] = ()
+
+
+@dataclass(frozen=True)
+class Leak:
+    kind: str
+    place: str
+
+    @property
+    def is_secret(self) -> bool:
+        return self.kind == "secret"
+
+    def __str__(self) -> str:
+        return f"{self.place}: this looks like {'a secret' if self.is_secret else 'personal data'} ({self.kind})"
+
+
+def skill_folder(workspace: Workspace, name: str) -> Path | None:
+    """Found even when its skill cannot be read."""
+    if folder := folder_named(workspace.skills_dir, name):
+        return folder
+    package = find_skill(workspace.skills_dir, name)
+    return package.folder if package else None
+
+
+def pending_folder(workspace: Workspace, name: str) -> Path | None:
+    """The draft of that name, else the update that is proposed for the skill of that name."""
+    if draft := folder_named(workspace.drafts_dir, name):
+        return draft
+    offer = offer_folder(workspace, name)
+    origin = read_origin(offer) if same_form(name) else None
+    return offer if origin and origin.update_of and skill_folder(workspace, name) else None
+
+
+def problems_of(text: str, name: str, published: str = "") -> list[str]:
+    """A skill that was put into the library by hand is not held to rules that it already breaks."""
+    tolerated = {problem.partition(": ")[2] for problem in validate_skill(published, name)} if published else set()
+    problems = validate_skill(text.removeprefix("\ufeff").lstrip("\r\n"), name)
+    return [problem for problem in problems if problem.partition(": ")[2] not in tolerated]
+
+
+def read_candidate(workspace: Workspace, name: str, source: Path) -> Candidate:
+    """Raises InputError with a line for each thing that is wrong."""
+    is_draft, revision = source.parent == workspace.drafts_dir, revision_of(read_files(source))
+    live = folder_named(workspace.skills_dir, source.name) if is_draft else skill_folder(workspace, name)
+    target, origin = live or workspace.skills_dir / source.name, read_origin(source)
+    is_update = not is_draft and source != live
+    if origin and origin.replacing is not None:
+        raise InputError(f"A run was stopped while it wrote {source.name}. Run `skillmine run` again first.")
+    if not (source / SKILL_FILE).is_file():
+        raise InputError(f"{source} holds no {SKILL_FILE}.")
+    if is_update and origin and origin.update_of != updated_revision(target):
+        raise InputError(
+            f"{target.name} has changed since this update was proposed. Reject the update, or delete it from "
+            f"{source.parent.name}/ and run `skillmine run` for a new one."
+        )
+    text = read_text(source / SKILL_FILE)
+    if problems := problems_of(text, target.name, read_text(target / SKILL_FILE) if is_update else ""):
+        raise InputError("\n".join(problems))
+
+    files = with_offer(target, source) if is_update else read_files(source)
+    files.pop(EVIDENCE_FILE, None)
+    text = drop_review_sections(files[SKILL_FILE].decode("utf-8-sig").lstrip("\r\n"))
+    files[SKILL_FILE] = text.encode()
+    skill = parse_skill(text, str(source / SKILL_FILE), default_name=target.name)
+    if skill.description.startswith(PLACEHOLDER):
+        raise InputError(f"{source.name}/{SKILL_FILE}: write the description, which still says {PLACEHOLDER}.")
+    requests_file = (source if (source / REQUESTS_FILE).is_file() or is_draft else target) / REQUESTS_FILE
+    requests = read_text(requests_file).split("\n") if requests_file.is_file() else []
+    cases = read_cases((target if is_update else source) / CASES_FILE, skill.name)
+    package = Package(skill, tuple(filter(None, map(str.strip, requests))), cases)
+    anchors = draft_holder(workspace, source).anchors if is_draft else (origin.anchor,) if origin else ()
+    return Candidate(skill.name, source, target, files, package, revision, origin, anchors)
+
+
+def leaks_in(files: dict[str, bytes], folder_name: str, privacy: PrivacySettings) -> list[Leak]:
+    """Says where, and never what."""
+    leaks = []
+    for path, content in files.items():
+        if b"\0" in content:  # an image or an archive
+            continue
+        text, line, counted = content.decode(errors="replace"), 1, 0
+        # JSON may spell any character as an escape, which would hide it from the scan.
+        text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda found: _character(found[1]), text)
+        for finding in sorted(find_sensitive(text, privacy), key=lambda finding: finding.start):
+            line, counted = line + text.count("\n", counted, finding.start), finding.start
+            leaks.append(Leak(finding.kind, f"{folder_name}/{path}:{line}"))
+    return leaks
+
+
+def _character(hexadecimal: str) -> str:
+    character = chr(int(hexadecimal, 16))
+    return character if character.isprintable() else " "

@@ -1,0 +1,80 @@
+"""Faults that leave a skill valid, yet hard to trigger or unsafe to follow."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from skillmine.language import changes_data, word_list, words
+from skillmine.library.anchor import some_requests
+from skillmine.library.candidate import PLACEHOLDER
+from skillmine.library.matching import MIN_REQUESTS, SAME_REQUESTS, Embed, centre, goal_tools_of, purpose_of
+from skillmine.model.skill import Package, Skill, Step, StepKind
+from skillmine.skillfile import SKILL_FILE
+from skillmine.skillfile.document import SECTIONS, read_document
+from skillmine.skillfile.parse import is_json
+
+SAME_PURPOSE = 0.85  # the cosine between two descriptions, or a description and the centre of some requests
+MIN_SPECIFIC_WORDS = 2
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    code: str
+    message: str
+
+
+def lint_package(package: Package, text: str) -> Iterator[Finding]:
+    skill = package.skill
+    if not is_json(text):
+        document = read_document(text, SKILL_FILE)
+        if missing := [section for section in SECTIONS if section != "evidence" and not document.blocks(section)]:
+            yield Finding(skill.name, "missing-section", f"Add the sections {', '.join(missing)}.")
+    if lines := [str(number) for number, line in enumerate(text.split("\n"), 1) if PLACEHOLDER in line]:
+        yield Finding(skill.name, "unfinished", f"{PLACEHOLDER} still stands in line {', '.join(lines)}.")
+    if _is_vague(skill):
+        advice = "The description could fit many skills. Say which requests it is for, in users' words."
+        yield Finding(skill.name, "vague-description", advice)
+    for number, step in _unconfirmed(skill.steps):
+        which = f"Step {number} ({', '.join(step.tools)})" if step.tools else f"Step {number}"
+        yield Finding(skill.name, "unconfirmed-change", f"{which} changes data, and no step before it must confirm.")
+    requests = {request.casefold() for request in package.requests}
+    if shared := sum(case.input.casefold() in requests for case in package.cases):
+        advice = f"Test cases that are also in requests.txt, and so test nothing: {shared}."
+        yield Finding(skill.name, "case-in-requests", advice)
+
+
+def _is_vague(skill: Skill) -> bool:
+    empty = word_list("stop_words") | word_list("vague_words")
+    return len(set(words(purpose_of(skill))) - empty) < MIN_SPECIFIC_WORDS
+
+
+def _unconfirmed(steps: Sequence[Step]) -> Iterator[tuple[int, Step]]:
+    for number, step in enumerate(steps, 1):
+        if step.kind is StepKind.CONFIRM and not step.optional:
+            return
+        if step.changes_data or any(map(changes_data, step.tools)):
+            yield number, step
+
+
+def overlaps(packages: Sequence[Package], embed: Embed) -> Iterator[tuple[int, int, str]]:
+    """Pairs of positions, and what the two have in common."""
+    if len(packages) < 2:
+        return
+    has_requests = [len(package.requests) >= MIN_REQUESTS for package in packages]
+    texts = [
+        some_requests(package.requests) if known else (purpose_of(package.skill),)
+        for package, known in zip(packages, has_requests, strict=True)
+    ]
+    embed([text for own in texts for text in own])  # in one batch
+    centres = np.stack([centre(embed(own)) for own in texts])
+    similarity = centres @ centres.T
+    goals = [frozenset(filter(changes_data, goal_tools_of(package.skill))) for package in packages]
+    for one in range(len(packages)):
+        for other in range(one + 1, len(packages)):
+            by_requests = has_requests[one] and has_requests[other]
+            if similarity[one, other] >= (SAME_REQUESTS if by_requests else SAME_PURPOSE):
+                yield one, other, f"much the same {'requests' if by_requests else 'purpose'}"
+            elif goals[one] and goals[one] == goals[other]:
+                yield one, other, f"the same goal ({', '.join(sorted(goals[one]))})"

@@ -1,0 +1,38 @@
+"""Keeps a run and a reviewer from changing drafts and decisions at the same moment."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from skillmine.errors import SkillmineError
+from skillmine.library.offers import updates_dir
+from skillmine.library.records import decisions_dir
+from skillmine.settings import Workspace
+
+WAIT_S = 120
+
+
+@contextmanager
+def hold_library(workspace: Workspace) -> Iterator[None]:
+    """Re-entrant. Slow work is done before taking it, and checked with `library_state` once it is held."""
+    workspace.data_dir.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(workspace.data_dir / "library.lock", is_singleton=True).acquire(timeout=WAIT_S)
+    except Timeout as error:
+        raise SkillmineError("Another skillmine process is still writing drafts. Try again once it ends.") from error
+    with held:
+        yield
+
+
+def library_state(workspace: Workspace) -> dict[Path, tuple[int, int, int]]:
+    """Differs from an earlier one when a draft, a skill or a decision has changed since."""
+    state = {}
+    decisions = [decisions_dir(workspace.root) / part for part in ("rejected", "topics", "skills")]
+    for folder in (workspace.drafts_dir, workspace.skills_dir, updates_dir(workspace), *decisions):
+        with suppress(FileNotFoundError):  # a folder that is going leaves the state different anyway
+            for path in (*folder.glob("*"), *folder.glob("*/*"), *folder.glob("*/*/*")):
+                status = path.lstat()
+                state[path] = status.st_ino, status.st_size, status.st_mtime_ns
+    return state

@@ -1,0 +1,165 @@
+"""Finds a decision's or a skill's topic among a run's: by members, else by goal tools and meaning.
+
+`benchmarks/coverage.py` measures the cut-offs. Each is a cosine.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from skillmine.embedding.encoder import Vectors
+from skillmine.language import name_words, phrase_pattern
+from skillmine.library.anchor import SAMPLE_SIZE, Anchor, fingerprint, has_sole_goal, sample_of, some_requests
+from skillmine.library.names import same_form
+from skillmine.model.skill import Package, Skill
+from skillmine.model.topic import Discovery, Topic
+from skillmine.model.trajectory import Trajectory
+
+SAME_REQUESTS = 0.91  # between the centres of two sets of requests
+SAME_REQUESTS_WITH_A_SIGN = 0.75  # enough when they also share a goal tool or a name
+SAME_REQUESTS_WITH_SOLE_GOAL = 0.3  # enough when no other topic has, or had, that goal tool
+DESCRIBES = 0.72  # between a description and the nearest tenth of a topic's requests
+DESCRIBES_AND_NAMES = 0.4  # enough when the skill also has the topic's name or mentions its goal tool
+MIN_REQUESTS = 5
+MIN_VOTES = 3
+_SIGN_WEIGHT = 0.1
+
+Embed = Callable[[Sequence[str]], Vectors]
+
+_SENTENCE_END = re.compile(r"(?<=[.;!?])\s+|(?<=[。；！？])")
+
+
+@dataclass(frozen=True)
+class Match:
+    topic: Topic
+    members: float | None = None  # about how many of the anchor's members are in it; None when found by meaning
+
+
+def centre(vectors: Vectors) -> Vectors:
+    total = vectors.sum(axis=0)
+    return np.asarray(total / max(float(np.linalg.norm(total)), 1e-9), dtype=np.float32)
+
+
+def purpose_of(skill: Skill) -> str:
+    """The description without its stock opening, and without the neighbours that it names to rule them out."""
+    for_use = phrase_pattern("exclusions").split(skill.description)[0] or skill.description
+    sentences = (phrase_pattern("description_openings").sub("", s).strip() for s in _SENTENCE_END.split(for_use))
+    return " ".join(filter(None, sentences)) or skill.description
+
+
+def goal_tools_of(skill: Skill) -> set[str]:
+    """The calls that change data, else the last one. The lookups before them are other topics' goals."""
+    calls = [step for step in skill.steps if step.tools]
+    required = [step for step in calls if not step.optional] or calls
+    return {tool for step in [step for step in required if step.changes_data] or required[-1:] for tool in step.tools}
+
+
+class TopicFinder:
+    """Embeds nothing until a question needs meaning."""
+
+    def __init__(self, discovery: Discovery, embed: Embed) -> None:
+        self.discovery = discovery
+        self.topics = discovery.topics
+        self._embed = embed
+
+    def find(self, anchor: Anchor, name: str = "") -> list[Match]:
+        """The topics that carry on the anchor's, its main heir first."""
+        if anchor.from_sample != self.discovery.from_sample:
+            return []
+        if by_members := self._by_members(anchor):
+            return by_members
+        scored = []
+        for topic, similarity in self._similarities(anchor.requests, anchor.goal_tools, self.topics):
+            same_goal = not set(anchor.goal_tools).isdisjoint(topic.goal_tools)
+            bar = SAME_REQUESTS_WITH_A_SIGN if same_goal or topic.name == name else SAME_REQUESTS
+            if same_goal and anchor.sole_goal and has_sole_goal(topic, self.discovery):
+                bar = SAME_REQUESTS_WITH_SOLE_GOAL
+            if similarity >= bar:
+                scored.append((-similarity - _SIGN_WEIGHT * same_goal, topic.id, topic))
+        return [Match(min(scored)[-1])] if scored else []
+
+    def alike(self, requests: Sequence[str], tools: Iterable[str], among: Sequence[Topic]) -> list[Topic]:
+        """The topics whose requests alone show them to be the same, nearest first."""
+        nearest_first = sorted(self._similarities(requests, tools, among), key=lambda pair: -pair[1])
+        return [topic for topic, similarity in nearest_first if similarity >= SAME_REQUESTS]
+
+    def covered_by(self, package: Package, text: str) -> Topic | None:
+        """The one topic that a skill with no record is about. `text` is its whole file."""
+        skill, goals = package.skill, goal_tools_of(package.skill)
+        if len(package.requests) >= MIN_REQUESTS and (found := self.alike(package.requests, goals, self.topics)):
+            return found[0]
+        candidates = [topic for topic in self.topics if not self._differs(goals, topic)]
+        if not candidates:
+            return None
+        purpose = purpose_of(skill)
+        wanted = centre(self._embed([purpose, " ".join(name_words(skill.name)) or purpose]))
+        # A line that rules a tool out, or sends the agent elsewhere, is no sign of what the skill does.
+        said = "\n".join(phrase_pattern("exclusions").split(line)[0] for line in text.splitlines())
+        mentioned = goals if goals & self._goals else set(re.findall(r"[\w-]+", said))
+        scored = []
+        for topic in candidates:
+            nearness = np.sort(self._vectors[topic.id] @ wanted)[::-1]
+            similarity = float(nearness[: max(len(nearness) // 10, 1)].mean())
+            if topic.goal_tools:
+                # Requests often say little about which of two close jobs is meant, while the tool's name does.
+                of_tool = float(self._tool_vectors[topic.id] @ wanted)
+                similarity = max(of_tool, (similarity + of_tool) / 2, similarity - 0.05)
+            named = same_form(skill.name) == topic.name or not mentioned.isdisjoint(topic.goal_tools[:1])
+            if similarity >= (DESCRIBES_AND_NAMES if named else DESCRIBES):
+                scored.append((-similarity - _SIGN_WEIGHT * named, topic.id, topic))
+        return min(scored)[-1] if scored else None
+
+    def _by_members(self, anchor: Anchor) -> list[Match]:
+        """Empty when too few of the sample are in the run's topics to tell."""
+        held = (self._homes.get(member) for member in anchor.members)
+        votes = Counter(home[0] for home in held if home and anchor.members[home[1].id] == fingerprint(home[1]))
+        voters = votes.total()
+        if not voters or voters < min(MIN_VOTES, len(anchor.members)):
+            return []
+        matches = []
+        for index, count in sorted(votes.items(), key=lambda vote: (-vote[1], vote[0])):
+            topic, members = self.topics[index], anchor.size * count / len(anchor.members)
+            is_heir = count >= 0.4 * voters and count >= 0.1 * len(anchor.members)
+            # A small piece of a large topic is an heir too, when it holds little else.
+            if is_heir or (count >= 2 and 2 * members >= sum(m.week in anchor.weeks for m in topic.members) > 0):
+                matches.append(Match(topic, members))
+        return matches
+
+    def _similarities(
+        self, requests: Sequence[str], tools: Iterable[str], among: Sequence[Topic]
+    ) -> list[tuple[Topic, float]]:
+        goals = set(tools)
+        candidates = [topic for topic in among if not self._differs(goals, topic)]
+        if not requests or not candidates:
+            return []
+        wanted = centre(self._embed(some_requests(requests, SAMPLE_SIZE)))
+        return [(topic, float(centre(self._vectors[topic.id]) @ wanted)) for topic in candidates]
+
+    def _differs(self, goals: set[str], topic: Topic) -> bool:
+        """Tools that no topic has as its goal, such as renamed ones, rule nothing out."""
+        return bool(topic.goal_tools and goals & self._goals and goals.isdisjoint(topic.goal_tools))
+
+    @cached_property
+    def _goals(self) -> set[str]:
+        return {tool for topic in self.topics for tool in topic.goal_tools}
+
+    @cached_property
+    def _homes(self) -> dict[str, tuple[int, Trajectory]]:
+        return {member.id: (index, member) for index, topic in enumerate(self.topics) for member in topic.members}
+
+    @cached_property
+    def _vectors(self) -> dict[str, Vectors]:
+        samples = [sample_of([m for m in topic.members if m.succeeded] or topic.members) for topic in self.topics]
+        vectors = self._embed([member.request for sample in samples for member in sample])
+        parts = np.split(vectors, np.cumsum([len(sample) for sample in samples])[:-1])
+        return {topic.id: part for topic, part in zip(self.topics, parts, strict=True)}
+
+    @cached_property
+    def _tool_vectors(self) -> dict[str, Vectors]:
+        topics = [topic for topic in self.topics if topic.goal_tools]
+        vectors = self._embed([" ".join(name_words(topic.goal_tools[0])) for topic in topics])
+        return {topic.id: vector for topic, vector in zip(topics, vectors, strict=True)}

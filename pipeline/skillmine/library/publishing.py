@@ -1,0 +1,171 @@
+"""Puts a version into `skills/`, and keeps every version under `decisions/versions/`."""
+
+import re
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+from skillmine.disk import write_atomically
+from skillmine.errors import InputError
+from skillmine.library.candidate import Candidate
+from skillmine.library.files import Files, create_folder, digests, read_files, write_files
+from skillmine.library.history import History, Release, read_history, version_folder, write_history
+from skillmine.library.records import decisions_dir
+from skillmine.model.skill import Skill
+from skillmine.skillfile import CASES_FILE, SKILL_FILE, load_package, one_line, set_version
+
+CHANGELOG_FILE = "CHANGELOG.md"
+_CHANGELOG_TITLE = "# Changes\n\n"
+
+
+def versioned_files(folder: Path) -> dict[str, bytes]:
+    return {path: content for path, content in read_files(folder).items() if path != CHANGELOG_FILE}
+
+
+def versions_of(history: History) -> list[str]:
+    """In the order in which they first appeared."""
+    return list(dict.fromkeys(release.version for release in history.releases))
+
+
+def next_version(wanted: str, used: Iterable[str], *, patch: bool = False) -> str:
+    """The author's own number if it is past all others, else the highest with its minor or patch number raised."""
+    highest = max(map(_numbers, used), default=None)
+    if highest is None or _numbers(wanted) > highest:
+        return wanted
+    major, minor, fix = highest
+    return f"{major}.{minor}.{fix + 1}" if patch else f"{major}.{minor + 1}.0"
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return (*map(int, re.findall(r"\d{1,18}", version)), 0, 0, 0)[:3]
+
+
+def is_published(skills_dir: Path, candidate: Candidate) -> bool:
+    """Whether the current version is already this one, as after an approval that was cut short."""
+    releases = read_history(skills_dir, candidate.name).releases
+    if not releases:
+        return False
+    current = releases[-1].version
+    kept = versioned_files(version_folder(skills_dir, candidate.name, current))
+    return digests(kept) == digests(_numbered(candidate, current))
+
+
+def publish(skills_dir: Path, candidate: Candidate, release: Release) -> Release:
+    """`release.version` is only a wish. Each step can be repeated, and the skill's folder changes last."""
+    name = candidate.name
+    history = read_history(skills_dir, name)
+    if is_published(skills_dir, candidate):
+        release = history.releases[-1]
+    else:
+        if candidate.source != candidate.target:
+            history = _keep_unapproved(skills_dir, name, candidate.target, history, release.on)
+        release = replace(release, version=next_version(release.version, versions_of(history)))
+        history = replace(history, releases=(*history.releases, release))
+    files, kept = _numbered(candidate, release.version), version_folder(skills_dir, name, release.version)
+    _write_with_modes(kept, files, candidate.target, candidate.source)
+    write_history(skills_dir, name, _having_reviewed(history, candidate))
+    if CHANGELOG_FILE in candidate.files:
+        files[CHANGELOG_FILE] = candidate.files[CHANGELOG_FILE]
+    _go_live(candidate.target, files, release, kept)
+    return release
+
+
+def earlier_version(skills_dir: Path, name: str, folder: Path) -> str | None:
+    """What the skill was before its last change: the current version, if it has been edited in place since."""
+    history = read_history(skills_dir, name)
+    if not history.releases:
+        return None
+    current, versions = history.releases[-1].version, versions_of(history)
+    if not _same_skill(versioned_files(folder), read_files(version_folder(skills_dir, name, current))):
+        return current
+    return versions[versions.index(current) - 1] if versions.index(current) else None
+
+
+def kept_version(skills_dir: Path, name: str, version: str) -> Path:
+    versions = versions_of(read_history(skills_dir, name))
+    known = next((known for known in versions if version in (known, f"v{known}")), None)
+    if known is None or not version_folder(skills_dir, name, known).is_dir():
+        kept = ", ".join(v for v in versions if version_folder(skills_dir, name, v).is_dir()) or "none"
+        raise InputError(f"No version {version} of {name} is kept. The kept versions are: {kept}.")
+    return version_folder(skills_dir, name, known)
+
+
+def roll_back(skills_dir: Path, name: str, folder: Path, release: Release) -> None:
+    """The test cases stay as they are now: they say what is expected, whichever version is in use."""
+    kept = kept_version(skills_dir, name, release.version)
+    history = _keep_unapproved(skills_dir, name, folder, read_history(skills_dir, name), release.on)
+    cases = {path: content for path, content in read_files(folder).items() if path == CASES_FILE}
+    _go_live(folder, read_files(kept) | cases, release, kept)
+    write_history(skills_dir, name, replace(history, releases=(*history.releases, release)))
+
+
+def _numbered(candidate: Candidate, version: str) -> dict[str, bytes]:
+    files = {path: content for path, content in candidate.files.items() if path != CHANGELOG_FILE}
+    return files | {SKILL_FILE: set_version(files[SKILL_FILE].decode(), version).encode()}
+
+
+def _same_skill(one: Files, other: Files) -> bool:
+    return digests({**one, CASES_FILE: b""}) == digests({**other, CASES_FILE: b""})
+
+
+def _keep_unapproved(skills_dir: Path, name: str, folder: Path, history: History, today: date) -> History:
+    """What a person wrote straight into the library becomes a version before it is replaced."""
+    live, versions = versioned_files(folder), versions_of(history)
+    if not live or any(_same_skill(live, read_files(version_folder(skills_dir, name, v))) for v in versions):
+        return history
+    own = Skill(name, "").version
+    with suppress(InputError):  # a broken edit is a good reason to roll back
+        own = load_package(folder).skill.version
+    version = next_version(own, versions, patch=True)
+    _write_with_modes(version_folder(skills_dir, name, version), live, folder)
+    release = Release(version, today, "Written in the library by hand.", by_hand=True)
+    history = replace(history, releases=(*history.releases, release))
+    write_history(skills_dir, name, history)
+    return history
+
+
+def _having_reviewed(history: History, candidate: Candidate) -> History:
+    if candidate.origin is None:
+        return history
+    # The skill's own requests.txt stands in for an anchor's requests, less any that its reviewer deleted.
+    anchors = history.anchors or tuple(replace(anchor, requests=()) for anchor in candidate.anchors)
+    seen = tuple(sorted({*history.seen, *candidate.origin.proposes}))
+    week = history.reviewed_week if candidate.source == candidate.target else None
+    return replace(history, anchors=anchors, seen=seen, reviewed_week=week or candidate.origin.anchor.week)
+
+
+def _write_with_modes(folder: Path, files: Files, *models: Path) -> None:
+    write_files(folder, files)
+    _copy_modes(folder, files, models)
+
+
+def _copy_modes(folder: Path, files: Files, models: Iterable[Path]) -> None:
+    """A skill's scripts stay executable."""
+    for model in models:
+        for path in files:
+            if (model / path).is_file() and (model / path).stat().st_mode & 0o100:
+                shutil.copymode(model / path, folder / path)
+
+
+def _go_live(folder: Path, files: dict[str, bytes], release: Release, kept: Path) -> None:
+    log = (read_files(folder) | files).get(CHANGELOG_FILE, b"").decode(errors="replace")
+    files = files | {CHANGELOG_FILE: _with_entry(log, release).encode()}
+    if folder.is_dir():
+        # SKILL.md goes last: until then, the skill is still at its former version.
+        for path in files.keys() - {SKILL_FILE}:
+            write_atomically(folder / path, files[path])
+        write_files(folder, files)
+    else:
+        create_folder(folder, files, decisions_dir(folder.parent.parent) / ".publishing")
+    _copy_modes(folder, files, [kept])
+
+
+def _with_entry(log: str, release: Release) -> str:
+    entry = f"## {release.version} ({release.on.isoformat()})\n\n{one_line(release.note)}\n\n"
+    title, first, older = (log or _CHANGELOG_TITLE).partition("## ")
+    if (first + older).startswith(entry.rstrip()):
+        return log
+    return (f"{title.rstrip()}\n\n" + entry + first + older).strip() + "\n"

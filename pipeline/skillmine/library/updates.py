@@ -1,0 +1,141 @@
+"""Proposes a change to a skill whose topic has moved on. The rest of the author's text stays as it is."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from skillmine.library.files import digest
+from skillmine.library.history import History
+from skillmine.library.matching import MIN_REQUESTS, Embed
+from skillmine.model.skill import ErrorRule, Package, Skill, Step
+from skillmine.skillfile import REQUESTS_FILE, SKILL_FILE, render_skill, requests_text
+from skillmine.skillfile.document import SECTIONS, Shape, read_document
+
+FIT_GAIN = 0.2  # how much more of the week's traces a new flow must explain
+KNOWN_PHRASE = 0.7  # the cosine to one of the skill's requests from which a phrase is nothing new
+MIN_NEW_PHRASES = 5
+MIN_NEW_PHRASE_SHARE = 0.15
+MIN_ERROR_TRAJECTORIES = 10
+
+Fit = Callable[[Sequence[Step]], float]
+"""The share of the week's successful traces that follow the steps."""
+
+
+@dataclass(frozen=True)
+class Update:
+    files: dict[str, str]
+    reasons: tuple[str, ...]
+    new_requests: tuple[str, ...]
+
+
+def marks_of(skill: Skill) -> tuple[str, ...]:
+    """Its flow, calls and errors, without the counts that change every week."""
+    marks = {_flow_mark(skill), *map(_error_mark, skill.error_rules)}
+    return tuple(sorted(marks | {digest(tool, 8) for step in _required_calls(skill) for tool in step.tools}))
+
+
+def propose_update(
+    current: Package, text: str, fresh: Package, history: History, fit: Fit, embed: Embed
+) -> Update | None:
+    """`text` is the current SKILL.md, and `fresh` the draft that the topic would get today."""
+    reasons, requests = [], current.requests
+    if reason := _flow_change(current.skill, text, fresh.skill, history, fit):
+        reasons.append(reason)
+        flow = replace(current.skill, steps=fresh.skill.steps, flow_notes=fresh.skill.flow_notes)
+        text = _with_section(text, "execution_flow", _section_of(flow, "execution_flow"))
+    if rules := _new_errors(current.skill, text, fresh, history):
+        reasons.append(f"Errors that the skill does not handle: {len(rules)}.")
+        text = _with_error_rows(text, _section_of(replace(current.skill, error_rules=rules), "error_handling"))
+    if phrases := _new_phrases(current, fresh, history, embed):
+        reasons.append(f"New phrases from users: {len(phrases)}.")
+        requests = (*requests, *phrases)
+    files = {SKILL_FILE: text} | ({REQUESTS_FILE: requests_text(requests)} if phrases else {})
+    return Update(files, tuple(reasons), tuple(phrases)) if reasons else None
+
+
+def _required_calls(skill: Skill) -> list[Step]:
+    return [step for step in skill.steps if step.tools and not step.optional]
+
+
+def _flow_mark(skill: Skill) -> str:
+    return digest(repr([sorted(step.tools) for step in _required_calls(skill)]), 8)
+
+
+def _error_mark(rule: ErrorRule) -> str:
+    return digest(re.sub(r"[\W\d]+", "", rule.condition.casefold()), 8)
+
+
+def _flow_change(skill: Skill, text: str, fresh: Skill, history: History, fit: Fit) -> str | None:
+    calls = _required_calls(fresh)
+    if not calls or _flow_mark(fresh) in history.seen or _flow_mark(fresh) == _flow_mark(skill):
+        return None
+    unknown = [s for s in calls if not any(tool in text or digest(tool, 8) in history.seen for tool in s.tools)]
+    if not any(step.tools for step in skill.steps):
+        # Steps in prose cannot be compared with traces, and are the author's to keep.
+        return "The skill has no flow, and the traces show one." if unknown and not skill.steps else None
+    old, new = fit(skill.steps), fit(fresh.steps)
+    if new >= old + FIT_GAIN:
+        return f"The skill's flow fits {old:.0%} of the week's successful traces, and the proposed one {new:.0%}."
+    if unknown:
+        return f"The traces now call {', '.join(step.tools[0] for step in unknown)}, which the skill does not name."
+    return None
+
+
+def _new_errors(skill: Skill, text: str, fresh: Package, history: History) -> tuple[ErrorRule, ...]:
+    known = {*history.seen, *map(_error_mark, skill.error_rules)}
+    common = {
+        claim.key
+        for claim in fresh.claims
+        if claim.section == "error_handling"
+        and len({*claim.supporting, *claim.contradicting}) >= MIN_ERROR_TRAJECTORIES
+    }
+    rules = fresh.skill.error_rules
+    return tuple(r for r in rules if r.condition in common and _error_mark(r) not in known and r.condition not in text)
+
+
+def _new_phrases(current: Package, fresh: Package, history: History, embed: Embed) -> list[str]:
+    known = [*current.requests, *(request for declined in history.declined for request in declined.requests)]
+    # Test cases must never train the router.
+    taken = {text.casefold() for text in (*known, *(case.input for case in current.cases))}
+    phrases = [request for request in fresh.requests if request.casefold() not in taken]
+    if len(phrases) >= MIN_NEW_PHRASES and len(known) >= MIN_REQUESTS:
+        nearest = (embed(phrases) @ embed(known).T).max(axis=1)
+        phrases = [phrase for phrase, similarity in zip(phrases, nearest, strict=True) if similarity < KNOWN_PHRASE]
+    return phrases if len(phrases) >= max(MIN_NEW_PHRASES, MIN_NEW_PHRASE_SHARE * len(fresh.requests)) else []
+
+
+def _section_of(skill: Skill, name: str) -> list[str]:
+    """The lines under the heading, as a draft would have them."""
+    document = read_document(render_skill(skill), SKILL_FILE)
+    section = next(section for section in document.sections if section.name == name)
+    return "".join(document.lines[section.start + 1 : section.end]).strip().split("\n")
+
+
+def _with_section(text: str, name: str, body: list[str]) -> str:
+    document = read_document(text, SKILL_FILE)
+    if own := next((section for section in document.sections if section.name == name), None):
+        return _splice(document.lines, own.start + 1, own.end, [*body, ""])
+    later = (section.start for section in document.sections if section.name in SECTIONS[SECTIONS.index(name) :])
+    at = next(later, len(document.lines))
+    gap = [""] if document.lines[at - 1].strip() else []
+    return _splice(document.lines, at, at, [*gap, f"## {name}", *body, ""])
+
+
+def _with_error_rows(text: str, table: list[str]) -> str:
+    document = read_document(text, SKILL_FILE)
+    blocks = document.blocks("error_handling")
+    if blocks and blocks[-1].shape is Shape.ROW:
+        return _splice(document.lines, blocks[-1].start + 1, blocks[-1].start + 1, table[2:])
+    section = next((section for section in document.sections if section.name == "error_handling"), None)
+    written = "".join(document.lines[section.start + 1 : section.end]).strip() if section else ""
+    is_filler = written.startswith("*") and written.endswith("*") and "\n" not in written
+    return _with_section(
+        text, "error_handling", table if is_filler or not written else [*written.splitlines(), "", *table]
+    )
+
+
+def _splice(lines: list[str], start: int, end: int, new: list[str]) -> str:
+    newline = "\r\n" if lines[0].endswith("\r\n") else "\n"
+    before = "".join(lines[:start])
+    text = before + ("" if before.endswith("\n") else newline) + newline.join(new) + newline + "".join(lines[end:])
+    return text.rstrip() + newline

@@ -1,0 +1,282 @@
+"""A reviewer's changes to topics: rename, merge, split, and asking for a draft."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from skillmine.errors import InputError
+from skillmine.library.anchor import REQUESTS_KEPT, Anchor, anchor_of, sample_of
+from skillmine.library.candidate import skill_folder
+from skillmine.library.dividing import Part, by_goal_tool, by_meaning, divide, piece_of
+from skillmine.library.files import ORIGIN_FILE, encoded
+from skillmine.library.generated import amend, read_origin
+from skillmine.library.history import read_history, write_history
+from skillmine.library.holders import Holder, Kind, Tie
+from skillmine.library.lock import hold_library
+from skillmine.library.names import checked_name, folders_in, same_form
+from skillmine.library.offers import diff_file, offer_folder, refresh_diff, remove_offer
+from skillmine.library.records import write_record
+from skillmine.library.regrouping import MIN_PART_SHARE, Regrouping, add_regrouping
+from skillmine.library.rejections import put_away
+from skillmine.mining.naming import name_topic
+from skillmine.model.topic import Topic
+from skillmine.model.trajectory import Trajectory
+from skillmine.settings import Workspace
+from skillmine.skillfile import CASES_FILE, SKILL_FILE, read_cases, read_text, set_name
+from skillmine.stages.approval import today, unknown_name
+from skillmine.stages.drafts import write_drafts
+from skillmine.stages.masking import pattern_masker, quotable_requests
+from skillmine.stages.survey import Survey, embedder, latest_survey, names_of
+
+MAX_PARTS = 8
+
+
+@dataclass(frozen=True)
+class ProposedPart:
+    name: str
+    size: int  # successful and recovered trajectories in the run's week
+    examples: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """What a name stands for: a draft, a skill or a rejection, a topic of the latest run, or one of each."""
+
+    name: str
+    holder: Holder | None
+    topic: Topic | None
+
+    @property
+    def draft(self) -> Path | None:
+        return self.holder.folder if self.holder and self.holder.kind is Kind.DRAFT else None
+
+    @property
+    def is_edited(self) -> bool:
+        return self.holder is not None and self.holder.edited
+
+    @property
+    def is_skill(self) -> bool:
+        return self.holder is not None and self.holder.kind is Kind.SKILL
+
+
+def _subject(workspace: Workspace, survey: Survey, name: str) -> _Subject:
+    named = [holder for holder in survey.holdings.holders if same_form(name) in names_of(holder)]
+    holder, topic = max(named, key=lambda holder: holder.kind, default=None), survey.topic_of(name)
+    if holder is None and topic is None:
+        raise unknown_name(workspace, name, "draft, skill or topic")
+    if holder is None and topic and (hold := survey.holdings.by_topic.get(topic.id)):
+        holder = hold.holder
+    if holder and holder.kind is Kind.REJECTION:
+        raise InputError(f"{holder.name} was rejected. Take that back first: skillmine reject --undo {holder.name}")
+    return _Subject(holder.name if holder else topic.name if topic else name, holder, topic)
+
+
+def _examples(workspace: Workspace, members: Sequence[Trajectory]) -> tuple[str, ...]:
+    sample = sample_of([member for member in members if member.succeeded] or members, REQUESTS_KEPT)
+    return tuple(dict.fromkeys(quotable_requests(workspace, sample).values()))
+
+
+def anchors_for(workspace: Workspace, survey: Survey, topic: Topic | None, holder: Holder | None) -> tuple[Anchor, ...]:
+    recorded = holder.anchors if holder else ()
+    if topic is None:
+        return recorded
+    requests = recorded[0].requests if recorded else ()
+    return (anchor_of(topic, survey.discovery, requests or _examples(workspace, topic.members)),)
+
+
+def _free_name(workspace: Workspace, survey: Survey, wanted: str, own: Sequence[_Subject]) -> str:
+    name = checked_name(wanted)
+    if name not in {same_form(s.name) for s in own} and (name in survey.taken_names or skill_folder(workspace, name)):
+        raise InputError(f"The name {name} belongs to another draft, skill or topic. Choose another, or merge the two.")
+    return name
+
+
+def rename(workspace: Workspace, name: str, new_name: str) -> str:
+    """Of a draft or a topic; later runs keep the name."""
+    survey = latest_survey(workspace)
+    subject = _subject(workspace, survey, name)
+    if subject.is_skill:
+        raise InputError(
+            f"{subject.name} is an approved skill, and agents and usage records know it by that name. To replace it, "
+            "copy its folder to skills_drafts/ under the new name, approve that, and delete the old folder."
+        )
+    new_name = _free_name(workspace, survey, new_name, [subject])
+    anchors = anchors_for(workspace, survey, subject.topic, subject.holder)
+    with hold_library(workspace):
+        if subject.draft:
+            _rename_draft(workspace, subject.draft, new_name)
+        if new_name != subject.name:
+            if anchors:
+                add_regrouping(workspace.root, Regrouping("rename", new_name, today(workspace), anchors))
+            _redirect_cases(workspace, {subject.name: new_name})
+    return new_name
+
+
+def _rename_draft(workspace: Workspace, folder: Path, name: str) -> None:
+    if not (folder / SKILL_FILE).is_file():
+        raise InputError(f"{folder} holds no {SKILL_FILE}.")
+    moved, offer = folder.with_name(name), offer_folder(workspace, folder.name)
+    if moved != folder and moved.exists():
+        raise InputError(f"{moved} is in the way. Choose another name.")
+    read_text(folder / SKILL_FILE)  # names the line if it is not UTF-8
+    text = set_name((folder / SKILL_FILE).read_bytes().decode(), name)
+    folder.rename(moved)
+    amend(moved, encoded({SKILL_FILE: text}))
+    if moved != folder and (offer / SKILL_FILE).is_file():
+        diff_file(workspace, folder.name).unlink(missing_ok=True)
+        offer = offer.rename(offer_folder(workspace, name))
+        amend(offer, encoded({SKILL_FILE: set_name(read_text(offer / SKILL_FILE), name)}))
+        _redirect_in(offer, {folder.name: name})
+        _redirect_in(moved, {folder.name: name})
+        refresh_diff(workspace, moved, name)
+
+
+def _redirect_cases(workspace: Workspace, new_names: Mapping[str, str]) -> None:
+    """Test cases, a neighbour's too, expect a skill by its name."""
+    for folder in (*folders_in(workspace.drafts_dir), *folders_in(workspace.skills_dir)):
+        _redirect_in(folder, new_names)
+
+
+def _redirect_in(folder: Path, new_names: Mapping[str, str]) -> None:
+    try:
+        cases = read_cases(folder / CASES_FILE, "")
+    except InputError:  # lint and approval report it
+        return
+    if any(case.expected_skill in new_names for case in cases):
+        text = read_text(folder / CASES_FILE)
+        for old, new in new_names.items():
+            text = re.sub(rf'("expected_skill"\s*:\s*){re.escape(json.dumps(old))}', rf'\1"{new}"', text)
+        amend(folder, encoded({CASES_FILE: text}))
+
+
+def merge(workspace: Workspace, names: Sequence[str], new_name: str | None = None) -> str:
+    """Make one topic of several. It stays with the skill among them, else the first edited draft, else the first."""
+    survey = latest_survey(workspace)
+    found = [_subject(workspace, survey, name) for name in names]
+    subjects = list({(subject.name, subject.topic and subject.topic.id): subject for subject in found}.values())
+    if len(subjects) < 2:
+        raise InputError("Merging needs two different drafts or topics.")
+    subjects.sort(key=lambda subject: (not subject.is_skill, not subject.is_edited))
+    keeper, *others = subjects
+    if any(other.is_skill for other in others) or (keeper.is_skill and new_name):
+        raise InputError("A merge can add drafts and topics to one approved skill, which keeps its name.")
+    name = _free_name(workspace, survey, new_name, subjects) if new_name else keeper.name
+    anchors = [anchors_for(workspace, survey, subject.topic, subject.holder) for subject in subjects]
+    if lost := [other.name for other, own in zip(others, anchors[1:], strict=True) if not own]:
+        raise InputError(f"{lost[0]} was written by hand and has no topic in the latest run, so it has none to merge.")
+    every = tuple(anchor for own in anchors for anchor in own)
+    with hold_library(workspace):
+        add_regrouping(workspace.root, Regrouping("merge", same_form(name), today(workspace), every))
+        if keeper.is_skill:
+            history = read_history(workspace.skills_dir, keeper.name)
+            added = every[len(anchors[0]) :] if history.anchors else every
+            write_history(workspace.skills_dir, keeper.name, replace(history, anchors=history.anchors + added))
+        for other in others:
+            if other.draft and other.draft != keeper.draft:
+                remove_offer(workspace, other.name)
+                put_away(workspace.root, other.draft)
+        if keeper.draft and name != keeper.name:
+            _rename_draft(workspace, keeper.draft, name)
+        _redirect_cases(workspace, {subject.name: name for subject in subjects if subject.name != name})
+    if not keeper.is_skill:
+        _draft_now(workspace, [name])
+    return name
+
+
+def _draft_now(workspace: Workspace, names: Sequence[str]) -> None:
+    survey = latest_survey(workspace)
+    if ids := [topic.id for name in names if (topic := survey.topic_of(name))]:
+        write_drafts(workspace, survey.discovery, only=ids, requested=True)
+
+
+def request_draft(workspace: Workspace, name: str) -> str:
+    """Draft a topic of the latest run that is under the threshold, or that a skill only seems to cover."""
+    survey = latest_survey(workspace)
+    subject = _subject(workspace, survey, name)
+    if subject.topic is None:
+        raise InputError(f"{subject.name} has no topic in the latest run. `skillmine run` lists the topics.")
+    hold = survey.holdings.by_topic.get(subject.topic.id)
+    if hold and hold.holder.kind is Kind.SKILL and hold.tie is Tie.MAIN:
+        raise InputError(f"This topic is the one that {hold.holder.name} was approved for. Edit that skill instead.")
+    if not any(member.succeeded for member in subject.topic.members):
+        raise InputError(f"No trajectory of {subject.name} succeeded, so there is no procedure to draft.")
+    placements = write_drafts(workspace, survey.discovery, only=[subject.topic.id], requested=True)
+    return str(placements[subject.topic.id].draft)
+
+
+def propose_split(workspace: Workspace, name: str, *, like: Sequence[str] = (), parts: int = 2) -> list[ProposedPart]:
+    """What `split` would do. `like` gives an example request for each part."""
+    survey = latest_survey(workspace)
+    _, pieces = _plan_split(workspace, survey, name, like, parts, ())
+    week = survey.discovery.week
+    return [ProposedPart(part.name, topic.weekly_counts[week], part.examples[:5]) for part, topic in pieces]
+
+
+def split(
+    workspace: Workspace, name: str, *, like: Sequence[str] = (), parts: int = 2, names: Sequence[str] = ()
+) -> list[str]:
+    """Each part gets a draft, even if it is now under the threshold. An edited draft stays with the first."""
+    survey = latest_survey(workspace)
+    subject, pieces = _plan_split(workspace, survey, name, like, parts, names)
+    anchors = anchors_for(workspace, survey, subject.topic, subject.holder)
+    (first, first_topic), chosen = pieces[0], tuple(part for part, _ in pieces)
+    with hold_library(workspace):
+        add_regrouping(workspace.root, Regrouping("split", subject.name, today(workspace), anchors, chosen))
+        if subject.draft:
+            remove_offer(workspace, subject.name)
+            if not subject.is_edited:
+                put_away(workspace.root, subject.draft)
+            else:
+                if origin := read_origin(subject.draft):
+                    anchor = anchor_of(first_topic, survey.discovery, first.examples)
+                    write_record(subject.draft / ORIGIN_FILE, replace(origin, anchor=replace(anchor, sole_goal=False)))
+                _rename_draft(workspace, subject.draft, first.name)
+                _redirect_cases(workspace, {subject.name: first.name})
+    _draft_now(workspace, [part.name for part in chosen])
+    return [part.name for part in chosen]
+
+
+def _plan_split(
+    workspace: Workspace, survey: Survey, name: str, like: Sequence[str], count: int, names: Sequence[str]
+) -> tuple[_Subject, list[tuple[Part, Topic]]]:
+    subject, like = _subject(workspace, survey, name), [text.strip() for text in like if text.strip()]
+    topic, count = subject.topic, len(like) or max(count, len(names))
+    if subject.is_skill:
+        raise InputError(f"The approved skill {subject.name} covers this topic, so there is no draft to split.")
+    if topic is None:
+        raise InputError(f"{subject.name} has no topic in the latest run. Run a week in which it occurs first.")
+    if not 2 <= count <= MAX_PARTS or len(names) > count:
+        raise InputError(f"A split has 2 to {MAX_PARTS} parts. Examples and names, if given, are one for each part.")
+    parts = _parts(workspace, topic, like, count)
+    groups = divide(topic.members, parts, embedder(workspace))
+    succeeded = [sum(member.succeeded for member in group) for group in groups]
+    if len(groups) < count or min(succeeded) < max(MIN_PART_SHARE * len(topic.members), 1):
+        raise InputError(
+            f"The requests of {subject.name} do not fall into {count} parts that way. Give a typical request for "
+            "each part, with --like on the command line."
+        )
+    taken, pieces = survey.taken_names - {subject.name}, []
+    given = [_free_name(workspace, survey, own, [subject]) if own.strip() else "" for own in names]
+    given += [""] * (count - len(given))
+    given[0] = given[0] or (subject.name if subject.is_edited else "")
+    if len(set(filter(None, given))) < len(list(filter(None, given))):
+        raise InputError("Each part needs a name of its own.")
+    for part, group, own in zip(parts, groups, given, strict=True):
+        piece = piece_of(topic, group)
+        own = own or name_topic(piece, taken | set(given))
+        taken.add(own)
+        pieces.append((replace(part, name=own), piece))
+    return subject, pieces
+
+
+def _parts(workspace: Workspace, topic: Topic, like: Sequence[str], count: int) -> list[Part]:
+    embed = embedder(workspace)
+    if like:
+        typed = [Part("", examples=(pattern_masker(workspace)(text),)) for text in like]
+        groups = divide(topic.members, typed, embed)
+        return [Part("", examples=p.examples + _examples(workspace, g)) for p, g in zip(typed, groups, strict=True)]
+    if by_tool := by_goal_tool(topic, count):
+        return [Part("", tool, _examples(workspace, group)) for tool, group in by_tool.items()]
+    return [Part("", examples=_examples(workspace, group)) for group in by_meaning(topic, count, embed)]
