@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from skillmine.mining.sequences import ChainProposal
 from skillmine.model.topic import Discovery, DraftState, Rates
 from skillmine.model.trajectory import Outcome
-from skillmine.report.rows import TopicRow, examples_of
+from skillmine.report.rows import TopicRow
 from skillmine.report.topic_map import TopicMap
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ class Contents:
         return Rates.of([trajectory for trajectory in everything if trajectory.week == self.discovery.week])
 
     def examples(self, row: TopicRow) -> list[str]:
-        return list(dict.fromkeys(self.quotes[m.id] for m in examples_of(row.topic) if m.id in self.quotes))
+        return list(dict.fromkeys(self.quotes[m.id] for m in row.examples if m.id in self.quotes))
 
     def keywords(self, row: TopicRow) -> list[str]:
         """Only those that masking left in a quoted request, since a keyword may be a customer's name."""

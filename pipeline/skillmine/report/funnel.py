@@ -15,7 +15,7 @@ MAX_REASONS = 12
 class Level:
     title: str
     count: int
-    drops: list[tuple[str, int]]  # what does not reach the next level, by reason
+    changes: list[tuple[str, int]]  # by reason, adding up to the next level
 
 
 def funnel_levels(discovery: Discovery, rows: Sequence[TopicRow], say: Wording) -> list[Level]:
@@ -29,15 +29,19 @@ def funnel_levels(discovery: Discovery, rows: Sequence[TopicRow], say: Wording) 
         if row.flagged and not (row.placement and row.placement.draft):
             state = row.placement.state if row.placement else None
             undrafted[state if state in (DraftState.COVERED, DraftState.REJECTED) else "undrafted"] += row.count
+    further = funnel.trajectories - funnel.conversations + sum(funnel.left_out.values())
     levels: list[tuple[str, int, Mapping[str, int]]] = [
-        ("conversations", funnel.conversations, funnel.left_out),
+        ("conversations", funnel.conversations, funnel.left_out | {say("drop.further"): -further}),
         ("trajectories", funnel.trajectories, funnel.not_mined),
         ("mined", mined, {say("drop.unassigned"): mined - grouped}),
         ("grouped", grouped, {say("drop.rare", threshold=discovery.threshold): grouped - flagged}),
         ("flagged", flagged, {say(f"drop.{state}"): count for state, count in undrafted.items()}),
         ("drafted", flagged - undrafted.total(), {}),
     ]
-    return [Level(say(f"level.{key}"), count, commonest(drops, say)) for key, count, drops in levels]
+    return [
+        Level(say(f"level.{key}"), count, [(why, -n) for why, n in commonest(drops, say)])
+        for key, count, drops in levels
+    ]
 
 
 def commonest(reasons: Mapping[str, int], say: Wording, limit: int = MAX_REASONS) -> list[tuple[str, int]]:

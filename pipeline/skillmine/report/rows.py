@@ -8,7 +8,6 @@ from skillmine.model.topic import NEAR_THRESHOLD_SHARE, Discovery, Placement, Ra
 from skillmine.model.trajectory import Outcome, Trajectory
 
 EXAMPLES = 3
-_EXAMPLE_CANDIDATES = 200
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,7 @@ class TopicRow:
     trend: Trend
     warnings: list[str]
     failures: Counter[str]  # by reason
+    examples: list[Trajectory]
     flagged: bool
     near_threshold: bool
     mostly_fails: bool
@@ -45,13 +45,11 @@ def topic_rows(discovery: Discovery, placements: Mapping[str, Placement]) -> lis
     ]
 
 
-def examples_of(topic: Topic) -> list[Trajectory]:
-    """The most typical members that differ in their words."""
-    distinct: dict[str, Trajectory] = {}
-    for member in topic.members[:_EXAMPLE_CANDIDATES]:
-        if member.request:
-            distinct.setdefault(member.request.casefold(), member)
-    return list(distinct.values())[:EXAMPLES]
+def _examples(topic: Topic) -> list[Trajectory]:
+    """Members, not only their words: masking needs the conversation around a request."""
+    wanted = topic.typical_requests[:EXAMPLES] or [member.request for member in topic.members[:EXAMPLES]]
+    found = (next((member for member in topic.members if member.request == text), None) for text in wanted if text)
+    return [member for member in found if member]
 
 
 def _row(discovery: Discovery, topic: Topic, number: int, placement: Placement | None) -> TopicRow:
@@ -70,6 +68,7 @@ def _row(discovery: Discovery, topic: Topic, number: int, placement: Placement |
         trend=discovery.trend(topic),
         warnings=discovery.warnings(topic),
         failures=failures,
+        examples=_examples(topic),
         flagged=topic.is_flagged(week, threshold=threshold),
         near_threshold=count > 0 and topic.is_near_threshold(week, threshold=threshold),
         # Frequent means that it would be near the threshold, at least, if it did not fail.

@@ -1,8 +1,8 @@
 """The week's topics as discs, each holding a sample of its requests as dots."""
 
-import colorsys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from math import ceil
 
 import numpy as np
@@ -22,7 +22,8 @@ MAX_STRAYS = 150
 _MARGIN = 28
 _SMALLEST_RADIUS = 0.16  # of the largest
 _LARGEST_RADIUS = 150
-_HUES = 11
+# Mid tones, which show on a light and on a dark page. Red is left to failures.
+_COLOURS = ("#4479d4", "#d98a2b", "#2a9d7c", "#9468cf", "#d1639a", "#2f9fb8", "#8a9c2e", "#b07853", "#6c7fa8")
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,9 +85,9 @@ def map_topics(discovery: Discovery, vectors_of: Callable[[list[str]], Vectors])
     origin = np.array([WIDTH, HEIGHT]) / 2 - scale * (extent.min(axis=0) + extent.max(axis=0)) / 2
     positions, radii = origin + scale * positions, scale * radii
     discs = [
-        Disc(topic, x, y, radius, _colour(rank), _dots((x, y) + 0.86 * radius * place_members(group), sample))
-        for rank, ((topic, _), (x, y), radius, group, sample) in enumerate(
-            zip(drawn, positions.tolist(), radii.tolist(), groups, samples, strict=True)
+        Disc(topic, x, y, radius, colour, _dots((x, y) + 0.86 * radius * place_members(group), sample))
+        for (topic, _), (x, y), radius, group, sample, colour in zip(
+            drawn, positions.tolist(), radii.tolist(), groups, samples, cycle(_COLOURS), strict=False
         )
     ]
     return TopicMap(tuple(discs), _dots(origin + scale * stray_positions, strays), len(in_week) - len(drawn))
@@ -105,10 +106,3 @@ def _spread(members: Sequence[Trajectory], count: int) -> list[Trajectory]:
 
 def _dots(positions: Array, trajectories: Sequence[Trajectory]) -> tuple[Dot, ...]:
     return tuple(Dot(x, y, trajectory) for (x, y), trajectory in zip(positions.tolist(), trajectories, strict=True))
-
-
-def _colour(rank: int) -> str:
-    """Mid tones, which show on a light and on a dark page. Red is left to failures."""
-    hue = 0.07 + 0.84 * ((7 + 4 * rank) % _HUES) / _HUES
-    lightness = 0.40 if 0.1 < hue < 0.55 else 0.56
-    return "#" + "".join(f"{round(255 * part):02x}" for part in colorsys.hls_to_rgb(hue, lightness, 0.58))

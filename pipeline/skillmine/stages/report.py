@@ -11,7 +11,7 @@ from skillmine.model.topic import Discovery, Placement
 from skillmine.quality.health import HealthTable
 from skillmine.report.contents import Contents, listed_rows
 from skillmine.report.render import render_page, render_summary
-from skillmine.report.rows import examples_of, topic_rows
+from skillmine.report.rows import topic_rows
 from skillmine.report.topic_map import map_topics
 from skillmine.settings import Workspace
 from skillmine.stages import results
@@ -29,7 +29,7 @@ def write_report(
     """Returns the page; the Markdown summary lies beside it."""
     rows = topic_rows(discovery, placements)
     topic_map = map_topics(discovery, partial(results.load_vectors, workspace))
-    examples = [member for row in listed_rows(rows, topic_map) for member in examples_of(row.topic)]
+    examples = [member for row in listed_rows(rows, topic_map) for member in row.examples]
     quoted = [*examples, *topic_map.trajectories]
     contents = Contents(discovery, rows, topic_map, quotable_requests(workspace, quoted), health, chains)
     language = workspace.settings.drafts.language or language_of(t.request for t in quoted or discovery.unassigned)

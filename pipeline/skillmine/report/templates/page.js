@@ -48,7 +48,7 @@ function startMap(canvas) {
       const [dx, dy] = [Math.abs(other.x - x) - half, Math.abs(other.y - y) - height / 2];
       return other !== disc && Math.hypot(Math.max(dx, 0), Math.max(dy, 0)) < other.radius;
     };
-    const beside = [1, -1].map((side) => disc.y + side * (disc.radius + 0.8 * height));
+    const beside = [1, -1].map((side) => disc.y + side * (disc.radius + 0.75 * height));
     const heights = beside.filter((y) => !discs.some(covers(y)));
     if (important || disc.radius > 1.3 * height) heights.push(disc.y);
     return heights.map((y) => ({ x, y, half }));
@@ -66,7 +66,7 @@ function startMap(canvas) {
     for (const disc of [...discs].sort((a, b) => rank(b) - rank(a))) {
       const spots = spotsFor(disc, (disc.labelPx / 2 + 4) * unit, height, narrowed || rank(disc) > 0);
       const spot = !has(disc, "dimmed") && spots.find((it) => taken.every(apart(it)));
-      disc.label.setAttribute("class", !spot ? "waiting" : has(disc, "selected") ? "selected" : "");
+      disc.label.setAttribute("class", !spot ? "crowded" : has(disc, "selected") ? "selected" : "");
       if (!spot) continue;
       taken.push(spot);
       disc.label.setAttribute("x", spot.x);
