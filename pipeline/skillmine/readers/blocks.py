@@ -1,6 +1,5 @@
 """The parts of one message: text, calls and results, as blocks or as tags inside text."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
 from skillmine.readers.events import Call, Result, arguments_of
@@ -16,8 +15,10 @@ _RESULT_ENDINGS = (
     "tool_search_output",
     "tool_response",
 )
-# Gemini and Bedrock name a block by its only key.
+_PROVIDER_RUN = frozenset(["web_search_call", "file_search_call", "code_interpreter_call", "mcp_call"])
+# Gemini, Bedrock and OpenInference name a block by its only key.
 _KEYED_BLOCKS = {
+    "message_content": "text",
     "function_call": "tool_call",
     "tool_use": "tool_call",
     "function_response": "tool_result",
@@ -25,29 +26,27 @@ _KEYED_BLOCKS = {
 }
 
 
-@dataclass(slots=True)
-class Content:
-    texts: list[str] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
-    results: list[Result] = field(default_factory=list)
+Part = str | Call | Result
 
 
-def read_content(value: Any, *, by_model: bool = False) -> Content:
+def read_content(value: Any, *, by_model: bool = False) -> list[Part]:
     """Reasoning and media are left out."""
-    content = Content()
-    if isinstance(value, str) and value.startswith(("[{", "[\n")) and _are_blocks(blocks := decoded(value)):
-        value = blocks
+    if isinstance(value, str):
+        if not (value.startswith(("[{", "[\n")) and are_blocks(value)):
+            return _text_parts(value, by_model)
+        value = decoded(value)
     elif isinstance(value, dict) and isinstance(value.get("parts"), list):
         value = value["parts"]
-    for part in value if isinstance(value, list) else [value]:
-        if isinstance(part, dict):
-            _add_block(content, fields(part), by_model)
-        elif part is not None:
-            _add_text(content, to_text(part), by_model)
-    return content
+    return [
+        part
+        for block in (value if isinstance(value, list) else [value])
+        for part in (
+            _block_parts(fields(block), by_model) if isinstance(block, dict) else _text_parts(to_text(block), by_model)
+        )
+    ]
 
 
-def _are_blocks(value: Any) -> bool:
+def are_blocks(value: Any) -> bool:
     blocks = objects(value)
     return any(is_call(b) or is_result(b) or ("text" in b and _type_of(b) in _TEXT_TYPES) for b in blocks)
 
@@ -65,47 +64,34 @@ def is_result(block: Fields) -> bool:
     return _type_of(block).endswith(_RESULT_ENDINGS)
 
 
-def _add_block(content: Content, block: Fields, by_model: bool) -> None:
+def _block_parts(block: Fields, by_model: bool) -> list[Part]:
     if "type" not in block:
         for key, kind in _KEYED_BLOCKS.items():
             if isinstance(block.get(key), dict):
-                block = {**fields(block[key]), "type": kind}
+                block = {"type": kind, **fields(block[key])}
                 break
     if is_result(block):
-        content.results.append(result_of(block))
-    elif is_call(block):
-        content.calls.append(call := call_of(block))
-        if outcome := _built_in_outcome(block, call):
-            content.results.append(outcome)
-    elif _type_of(block) in _TEXT_TYPES and not block.get("thought"):
+        return [result_of(block)]
+    if is_call(block):
+        return [call_of(block)]
+    if _type_of(block) in _TEXT_TYPES and not block.get("thought"):
         text = first(block, "text", "content", "value", "refusal")
-        _add_text(content, to_text(text.get("value") if isinstance(text, dict) else text), by_model)
+        return _text_parts(to_text(text.get("value") if isinstance(text, dict) else text), by_model)
+    return []
 
 
-def _built_in_outcome(block: Fields, call: Call) -> Result | None:
-    """A tool that the provider runs reports on the call itself. On other calls, "completed" means only "written"."""
-    kind = _type_of(block)
-    if kind in ("web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call", "mcp_call"):
-        failed = bool(block.get("error")) or block.get("status") == "failed"
-        if failed or block.get("status") == "completed" or block.get("output"):
-            return Result(
-                result_text(first(block, "error", "output", "results", "outputs")), call.id, call.tool, failed
-            )
-    return None
-
-
-def _add_text(content: Content, text: str, by_model: bool) -> None:
-    if "</" in text or "<tool_call>" in text:
-        if by_model:
-            for tag in ("think", "thinking", "REASONING_SCRATCHPAD"):
+def _text_parts(text: str, by_model: bool) -> list[Part]:
+    tagged: list[Part] = []
+    if "<" in text and by_model:
+        for tag in ("think", "thinking", "REASONING_SCRATCHPAD"):
+            if f"</{tag}>" in text:
                 text, _ = _cut_tags(text, tag)
-            text, calls = _cut_tags(text, "tool_call")
-            content.calls += [call for body in calls if (call := _tagged_call(body))]
-        else:
-            text, results = _cut_tags(text, "tool_response")
-            content.results += map(_tagged_result, results)
-    if text:
-        content.texts.append(text)
+        text, bodies = _cut_tags(text, "tool_call")
+        tagged += [call for body in bodies if (call := _tagged_call(body))]
+    elif "</tool_response>" in text:
+        text, bodies = _cut_tags(text, "tool_response")
+        tagged += map(_tagged_result, bodies)
+    return [text, *tagged] if text else tagged
 
 
 def _cut_tags(text: str, tag: str) -> tuple[str, list[str]]:
@@ -129,15 +115,26 @@ def _tagged_result(body: str) -> Result:
 
 
 def call_of(block: Fields) -> Call:
-    inner = first(block, "function", "custom", "tool_call", "value")
+    block = block | fields(block.get("tool_call"))
+    inner = first(block, "function", "custom", "value")
     body = block | (fields(inner) or ({"name": inner} if isinstance(inner, str) and "name" not in block else {}))
     name = label(first(body, "name", "tool_name", "function_name", "tool"))
     kind = _type_of(block)
     if name is None and kind.endswith("_call") and kind not in ("tool_call", "function_call"):
         name = kind.removesuffix("_call")
     given = first(body, "arguments", "input", "args", "parameters", "params", "action", "operation", "queries", "code")
-    call_id = first(body, "call_id", "tool_call_id", "tool_use_id", "id")
-    return Call(name or "", arguments_of(given), label(call_id))
+    call_id = label(first(body, "call_id", "tool_call_id", "tool_use_id", "id"))
+    return Call(name or "", arguments_of(given), call_id, result=_own_result(block, kind))
+
+
+def _own_result(call: Fields, kind: str) -> Result | None:
+    """Some calls hold their result. "Completed" is one only if the provider runs the tool: elsewhere it means written."""
+    ran = kind in _PROVIDER_RUN and call.get("status") in ("completed", "failed")
+    return (
+        result_of({**call, "content": None, "value": None})
+        if ran or first(call, "result", "output", "error") is not None
+        else None
+    )
 
 
 def result_of(block: Fields, *, is_block: bool = True) -> Result:
@@ -146,14 +143,17 @@ def result_of(block: Fields, *, is_block: bool = True) -> Result:
     value = first(block, "content", "output", "response", "result", "value", "tools")
     error = first(block, "is_error", "error")
     failed = (bool(error) and flag(error) is not False) or str(block.get("status")).lower() in ("error", "failed")
-    if isinstance(value, dict) and str(value.get("type")).endswith("_error"):
-        failed = True
+    if isinstance(value, dict) and isinstance(kind := value.get("type"), str):
+        failed = failed or kind.endswith("_error") or kind.startswith("error-")
+        value = value["value"] if value.keys() == {"type", "value"} else value
     text = result_text(value) or (error if isinstance(error, str) and flag(error) is None else "")
     return Result(text, label(call_id), label(first(block, "name", "tool_name")), failed)
 
 
 def result_text(value: Any) -> str:
     """Text blocks are joined, media is left out, and data stays JSON."""
+    if isinstance(value, dict) and value.keys() == {"content", "isError"} and not value["isError"]:
+        value = value["content"]  # an MCP result
     if isinstance(value, list) and value and all(map(_is_display_block, value)):
         return "\n".join(to_text(first(block, "text", "value", "content", "json")) for block in value).strip()
     return to_text(value)

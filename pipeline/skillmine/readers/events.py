@@ -13,34 +13,46 @@ from skillmine.readers.skills import skill_of_call
 from skillmine.readers.values import decoded
 
 
-class Call(Struct, frozen=True):
-    tool: str
-    arguments: dict[str, Any] = {}
-    id: str | None = None
-
-
-class Message(Struct, frozen=True):
+class Text(Struct):
     role: Role
-    text: str = ""
-    calls: tuple[Call, ...] = ()
+    text: str
     at: datetime | None = None
     skill: str | None = None
 
 
-class Result(Struct, frozen=True):
+class Result(Struct):
     text: str | None
     id: str | None = None
     tool: str | None = None
     failed: bool = False  # the log flags it; the text is judged later
 
 
-class Reaction(Struct, frozen=True):
+class Call(Struct):
+    tool: str
+    arguments: dict[str, Any] = {}
+    id: str | None = None
+    at: datetime | None = None
+    result: Result | None = None
+    skill: str | None = None
+
+
+class Reaction(Struct):
     """Concerns the latest reply."""
 
     signal: Signal
 
 
-Event = Message | Result | Reaction
+Event = Text | Call | Result | Reaction
+
+_ATTACHED = Result(None, id="")
+
+
+def by_user(event: Event) -> bool:
+    return isinstance(event, Text) and event.role is Role.USER
+
+
+def by_agent(event: Event) -> bool:
+    return isinstance(event, Call) or (isinstance(event, Text) and event.role is Role.ASSISTANT)
 
 
 def arguments_of(value: Any) -> dict[str, Any]:
@@ -51,73 +63,102 @@ def arguments_of(value: Any) -> dict[str, Any]:
     return {} if value is None or value == "" or value == [] else {"input": value}
 
 
+def combined(text_from: Result | None, other: Result | None) -> Result | None:
+    """Two reports of one result. A flag on either counts."""
+    if text_from is None or other is None:
+        return text_from or other
+    return Result(text_from.text or other.text, text_from.id, text_from.tool, text_from.failed or other.failed)
+
+
 class _Unanswered:
-    """Calls that wait for a result. Ids may repeat or be missing, so the latest message is asked first, in its order."""
+    """Ids may repeat or be missing, so the latest batch of calls is asked first, and in its own order."""
 
     def __init__(self) -> None:
-        self._waiting: dict[object, list[tuple[int, int]]] = defaultdict(list)
-        self.answers: dict[tuple[int, int], Result] = {}
+        self.batch: list[Call] = []
+        self._waiting: dict[object, list[Call]] = defaultdict(list)
+        self._answered: set[int] = set()
 
-    def add(self, turn: int, calls: tuple[Call, ...], joins_previous: bool) -> None:
-        for index in reversed(range(len(calls))):
-            call = calls[index]
+    @property
+    def saw_calls(self) -> bool:
+        return bool(self._waiting)
+
+    def close_batch(self) -> None:
+        while self.batch:
+            call = self.batch.pop()
             for key in (("id", call.id), ("tool", call.tool), "any"):
-                self._waiting[key].append((turn, index))
+                self._waiting[key].append(call)
 
     def answer(self, result: Result) -> None:
-        known_id = result.id is not None and ("id", result.id) in self._waiting
-        if known_id:
-            keys: list[object] = [("id", result.id)]
-        elif result.id is None:
-            keys = [("tool", result.tool), "any"]
+        if result.id is None:
+            keys: list[object] = [("tool", result.tool), "any"]
+        elif ("id", result.id) in self._waiting:
+            keys = [("id", result.id)]
         else:
             keys = [("tool", result.tool), ("id", None)]
         for key in keys:
-            waiting = self._waiting.get(key, [])
+            waiting = self._waiting.get(key)
             while waiting:
-                if (place := waiting.pop()) not in self.answers:
-                    self.answers[place] = result
+                if id(call := waiting.pop()) not in self._answered:
+                    self._answered.add(id(call))
+                    call.result = combined(call.result, result)
                     return
 
 
-def build_turns(events: Iterable[Event]) -> tuple[Turn, ...]:
-    messages: list[Message] = []
-    signals: dict[int, Signal] = {}
+def attach_results(events: Iterable[Event]) -> list[Event]:
+    """Gives each call its result. A blank stays in its place, to mark the end of a batch."""
     calls = _Unanswered()
-    reply: int | None = None
+    kept: list[Event] = []
     for event in events:
-        if isinstance(event, Message):
-            if event.role is Role.ASSISTANT:
-                reply = len(messages)
-                calls.add(reply, event.calls, False)
-            else:
-                reply = None
-            messages.append(event)
-            continue
-        if isinstance(event, Result):
-            calls.answer(event)
-            if not is_refusal(event.text):
-                continue
-            event = Reaction(Signal.REFUSED)
-        if reply is None and messages:
-            reply = len(messages)
-            messages.append(Message(Role.ASSISTANT))
-        # A refusal is followed by the notice of an interruption, which says less.
-        if reply is not None and not (event.signal is Signal.INTERRUPTED and reply in signals):
-            signals[reply] = event.signal
-    return tuple(_turn(message, index, calls.answers, signals.get(index)) for index, message in enumerate(messages))
+        if isinstance(event, Call):
+            calls.batch.append(event)
+        elif calls.batch:
+            calls.close_batch()
+        if isinstance(event, Result) and event != _ATTACHED:
+            if calls.saw_calls:
+                calls.answer(event)
+            elif event.tool:  # some logs keep only the results, under the tool's name
+                kept.append(Call(event.tool, id=event.id, result=event))
+            event = _ATTACHED
+        kept.append(event)
+    return kept
 
 
-def _turn(message: Message, index: int, answers: dict[tuple[int, int], Result], signal: Signal | None) -> Turn:
-    if not message.calls:
-        return Turn(message.role, message.text, (), message.at, signal, message.skill)
-    calls = tuple(_tool_call(call, answers.get((index, n))) for n, call in enumerate(message.calls))
-    skill = message.skill or next(filter(None, map(skill_of_call, calls)), None)
-    return Turn(message.role, message.text, calls, message.at, signal, skill)
+class _OpenTurn(Struct):
+    role: Role
+    text: str = ""
+    at: datetime | None = None
+    skill: str | None = None
+    calls: list[ToolCall] = []
+    signal: Signal | None = None
 
 
-def _tool_call(call: Call, result: Result | None) -> ToolCall:
-    if result is None:
-        return ToolCall(call.tool, call.arguments)
-    failed = result.failed or looks_failed(result.text or "")
-    return ToolCall(call.tool, call.arguments, result.text, Status.ERROR if failed else Status.OK)
+def build_turns(events: Iterable[Event]) -> tuple[Turn, ...]:
+    turns: list[_OpenTurn] = []
+    takes_calls = False
+    for event in attach_results(events):
+        if isinstance(event, Text):
+            turns.append(_OpenTurn(event.role, event.text, event.at, event.skill))
+        elif isinstance(event, Call):
+            if not takes_calls:
+                turns.append(_OpenTurn(Role.ASSISTANT, at=event.at))
+            _add_call(turns[-1], event)
+        elif isinstance(event, Reaction) and turns:
+            if turns[-1].role is Role.USER:
+                turns.append(_OpenTurn(Role.ASSISTANT))
+            # A refusal is followed by the notice of an interruption, which says less.
+            if event.signal is not Signal.INTERRUPTED or turns[-1].signal is None:
+                turns[-1].signal = event.signal
+        takes_calls = by_agent(event)
+    return tuple(Turn(t.role, t.text, tuple(t.calls), t.at, t.signal, t.skill) for t in turns)
+
+
+def _add_call(turn: _OpenTurn, call: Call) -> None:
+    if (result := call.result) is None:
+        done = ToolCall(call.tool, call.arguments)
+    else:
+        refused = is_refusal(result.text)
+        failed = result.failed or refused or looks_failed(result.text or "")
+        done = ToolCall(call.tool, call.arguments, result.text, Status.ERROR if failed else Status.OK)
+        turn.signal = Signal.REFUSED if refused else turn.signal
+    turn.calls.append(done)
+    turn.skill = turn.skill or call.skill or skill_of_call(done)

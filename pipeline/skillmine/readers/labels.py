@@ -1,15 +1,16 @@
 """What a record says about its whole conversation: who, when and how it ended."""
 
+from dataclasses import replace
 from typing import Any
 
 from skillmine.model.conversation import Conversation, Signal, Traffic, Turn
-from skillmine.readers.messages import TIME_KEYS
 from skillmine.readers.ratings import rating_of
 from skillmine.readers.times import Clock
 from skillmine.readers.values import BadRecord, Fields, fields, first, flag, is_blank, label, number, objects, snake
 
 SESSION_KEYS = ("conversation_id", "session_id", "thread_id", "chat_id", "dialogue_id", "dialog_id")
 USER_KEYS = ("user_id", "end_user", "customer_id")
+OUTCOME_KEYS = ("success", "reward", "user_satisfied")
 _TRAFFIC = {kind.value: kind for kind in Traffic} | {"subagent": Traffic.SUB_AGENT}
 
 
@@ -21,7 +22,9 @@ def labelled(conversation_id: str | None, turns: tuple[Turn, ...], record: Field
     return Conversation(
         id=conversation_id or "",
         turns=turns,
-        at=clock.read(first(record, *TIME_KEYS)) or next((turn.at for turn in turns if turn.at), None),
+        at=clock.read(record.get("timestamp"))
+        or clock.time_of(record)
+        or next((turn.at for turn in turns if turn.at), None),
         user_id=label(first(record, *USER_KEYS)),
         agent=label(record.get("agent")),
         traffic=_TRAFFIC.get(snake(str(record["traffic"])), Traffic.HUMAN) if "traffic" in record else Traffic.HUMAN,
@@ -31,6 +34,24 @@ def labelled(conversation_id: str | None, turns: tuple[Turn, ...], record: Field
         misrouted=checked_flag(record, "misrouted"),
         duration_ms=_checked_number(record, "duration_ms"),
         tool_descriptions=tool_descriptions(first(record, "tools", "functions")),
+    )
+
+
+def merged(early: Conversation, late: Conversation) -> Conversation:
+    """What two parts of one conversation say together. The later outcome stands."""
+    durations = [part.duration_ms for part in (early, late) if part.duration_ms is not None]
+    return replace(
+        early,
+        at=early.at or late.at,
+        user_id=early.user_id or late.user_id,
+        agent=early.agent or late.agent,
+        traffic=early.traffic if early.traffic is late.traffic else Traffic.HUMAN,
+        success=early.success if late.success is None else late.success,
+        user_satisfied=early.user_satisfied if late.user_satisfied is None else late.user_satisfied,
+        skill=early.skill or late.skill,
+        misrouted=early.misrouted or (early.misrouted if late.misrouted is None else late.misrouted),
+        duration_ms=sum(durations) if durations else None,
+        tool_descriptions=early.tool_descriptions | late.tool_descriptions,
     )
 
 

@@ -2,6 +2,9 @@
 
 import re
 
+STRIPPED = "its text was stripped at the source; turn on message logging or content capture there"
+PLACEHOLDERS = frozenset(["redacted-by-litellm", "__REDACTED__", "[REDACTED]", "<redacted>", "REDACTED"])
+
 _BLOCK_TAGS = (
     "system-reminder|ide_opened_file|ide_selection|ide_diagnostics|environment_context|environment_details"
     "|user_instructions|local-command-caveat|local-command-stdout|local-command-stderr|user-prompt-submit-hook"
@@ -18,6 +21,7 @@ _OPENINGS = (
     "Another language model started to solve this problem",
     "Here is a summary of the conversation to date:",
     "Stop hook feedback:",
+    "Observation:",
     "[Request interrupted by user",
     "[CONTEXT COMPACTION",
 )

@@ -2,12 +2,15 @@
 
 import re
 import warnings
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 
 from skillmine.errors import InputError
-from skillmine.readers.values import BadRecord, fields, is_blank, number
+from skillmine.readers.values import BadRecord, Fields, fields, first, is_blank, number
+
+TIME_KEYS = ("timestamp", "created_at", "create_time", "start_time", "created", "datetime", "ts", "date", "time")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
@@ -25,7 +28,19 @@ _UNREADABLE = "its time is not a date; write it as ISO 8601 or as epoch seconds"
 @dataclass(frozen=True, slots=True)
 class Clock:
     zone: tzinfo = UTC  # of times that name none
-    date_order: str | None = None
+    date_order: Callable[[], str | None] = lambda: None  # asked only about a date such as 03/04/2026
+
+    def time_of(self, record: Fields) -> datetime | None:
+        """None also for what is no time: such a key may hold a latency, or an offset into a recording."""
+        if record.keys().isdisjoint(TIME_KEYS):
+            return None
+        value = first(record, *TIME_KEYS)
+        if value is record.get("date") and ":" in str(record.get("time")) and ":" not in str(value):
+            value = f"{value} {record['time']}"
+        try:
+            return self.read(value)
+        except BadRecord:
+            return None
 
     def read(self, value: Any) -> datetime | None:
         """None for a blank. Raises BadRecord for what is no time, and InputError for an ambiguous one."""
@@ -79,15 +94,25 @@ class Clock:
     def _day_comes_first(self, text: str) -> bool:
         if not (match := _YEAR_LAST.search(text)):
             return False
-        if self.date_order:
-            return self.date_order == "day-first"
-        left, right = int(match[1]), int(match[3])
-        if match[2] == "." or left > 12 or right > 12 or left == right:
-            return right <= 12  # nobody writes the month first with dots
+        if order := _evident_order(match) or self.date_order():
+            return order == "day-first"
+        if match[2] == "." or int(match[1]) == int(match[3]):
+            return True  # the month hardly ever comes first with dots
         raise InputError(
             f"the date {match[0]} can be read with the day or the month first. "
             'Set date_order = "day-first" or "month-first" under [reading] in skillmine.toml.'
         )
+
+
+def date_order_of(records: Iterable[Fields]) -> str | None:
+    """What a file's other dates prove, if they agree."""
+    dates = (_YEAR_LAST.search(str(first(record, *TIME_KEYS))[:_MAX_CHARS]) for record in records)
+    orders = {_evident_order(match) for match in dates if match} - {None}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def _evident_order(date: re.Match[str]) -> str | None:
+    return "day-first" if int(date[1]) > 12 else "month-first" if int(date[3]) > 12 else None
 
 
 def _from_number(amount: float) -> datetime:

@@ -26,7 +26,22 @@ _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[\s-]+")
 _GROUPED_DIGITS = re.compile(r"-?[1-9]\d{0,2}(?:([,' \xa0\u202f])\d{3})(?:\1\d{3})*(?:\.\d+)?")
 _FLAGS = {
     **dict.fromkeys(
-        ["true", "t", "yes", "y", "on", "success", "succeeded", "successful", "ok", "pass", "passed"], True
+        [
+            "true",
+            "t",
+            "yes",
+            "y",
+            "on",
+            "success",
+            "succeeded",
+            "successful",
+            "ok",
+            "pass",
+            "passed",
+            "recovered",
+            "resolved",
+        ],
+        True,
     ),
     **dict.fromkeys(["false", "f", "no", "n", "off", "failure", "failed", "fail", "error"], False),
     **{"是": True, "成功": True, "否": False, "失败": False},

@@ -1,0 +1,66 @@
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from skillmine.cli.console import print_json, say, show_progress
+from skillmine.cli.options import HERE, EncodingOption, FormatOption, JsonOption, WorkspaceOption
+
+if TYPE_CHECKING:
+    from skillmine.stages.inspection import Inspection
+
+app = typer.Typer()
+
+_SHOWN = 10
+
+
+@app.command()
+def inspect(
+    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Files or folders; - is standard input.")],
+    log_format: FormatOption = None,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = HERE,
+) -> None:
+    """Show how a log would be read. Stores nothing."""
+    from skillmine.settings import Workspace
+    from skillmine.stages.inspection import inspect_logs
+
+    opened = Workspace.open(workspace, {"reading": {"format": log_format, "encoding": encoding}})
+    with show_progress() as progress:
+        found = inspect_logs(opened, logs, progress)
+    if as_json:
+        print_json(found.as_json())
+        return
+    for name, value in _rows(found):
+        if value:
+            say(f"{name:<15}{value}")
+    for rejection in found.rejected[:_SHOWN]:
+        say(f"  {rejection.position}: {rejection.reason}")
+    if len(found.rejected) > _SHOWN:
+        say(f"  and {len(found.rejected) - _SHOWN:,} more; --json lists them all")
+
+
+def _rows(found: "Inspection") -> list[tuple[str, str]]:
+    calls = f"{len(found.tool_calls):,}"
+    if found.tool_calls:
+        calls += f" ({found.failed_tool_calls:,} failed, {found.unanswered_tool_calls:,} without a result)"
+    return [
+        ("Format", ", ".join(found.formats) + (f" ({found.files:,} files)" if found.files > 1 else "")),
+        ("Conversations", f"{found.conversations:,}"),
+        ("Weeks", _counts(sorted(found.weeks.items(), reverse=True))),
+        ("Traffic", _counts(found.traffic.most_common()) if found.traffic.keys() - {"human"} else ""),
+        ("Human turns", f"{found.human_turns:,}"),
+        ("Tool calls", calls),
+        ("Tools", _counts(Counter(tool or "(unnamed)" for tool in found.tool_calls).most_common())),
+        ("Skills", _counts(found.skills.most_common())),
+        ("Outcomes", f"{found.labelled:,} labelled; {found.signals:,} ratings, interruptions or refusals"),
+        ("Rejected", f"{len(found.rejected):,}"),
+    ]
+
+
+def _counts(counts: Iterable[tuple[str, int]]) -> str:
+    entries = [f"{name} ({count:,})" for name, count in counts]
+    return ", ".join(entries[:_SHOWN]) + (f" and {len(entries) - _SHOWN:,} more" if len(entries) > _SHOWN else "")

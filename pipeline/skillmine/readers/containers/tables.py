@@ -1,0 +1,115 @@
+"""CSV, TSV and Parquet."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+from skillmine.errors import InputError
+from skillmine.readers.containers.text import MAX_RECORD_BYTES, TOO_LARGE, bounded_lines, fault_of
+from skillmine.readers.values import BadRecord, scrub, snake
+
+_DELIMITERS = ",;\t|"
+_ROWS_TO_TRY = 30
+_PARQUET_BATCH_ROWS = 512
+_FOOTER = re.compile(r"\(\d+ rows?\)|(?:grand )?totals?:?|合计|总计", re.IGNORECASE)
+
+
+def read_csv(stream: TextIO, head: str, known: Collection[str]) -> Iterator[tuple[str, Any]]:
+    """The header is the row that has most of the `known` names, so a title may stand above it."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
+    header_line, delimiter, header = _layout(head, known)
+    names = [snake(name) for name in header]
+    if twice := next((name for name in names if name in known and names.count(name) > 1), None):
+        raise InputError(f"it has two columns named {twice}. Rename or remove one.")
+    lines = _Lines(islice(bounded_lines(stream), header_line, None))
+    rows = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
+    while True:
+        place = str(header_line + lines.count + 1)
+        try:
+            row = next(rows, None)
+        except csv.Error as error:
+            end = header_line + lines.count
+            yield (
+                place,
+                BadRecord(
+                    TOO_LARGE
+                    if "field limit" in str(error)
+                    else f"a quotation mark is unbalanced between here and line {end}"
+                ),
+            )
+            continue
+        except BadRecord as bad:
+            yield place, bad
+            continue
+        if row is None:
+            return
+        if any(cell.strip() for cell in row) and row != header:
+            yield place, _record(header, row, torn=not lines.ended_whole)
+
+
+class _Lines:
+    """Unlike a generator, it can go on after it has raised."""
+
+    def __init__(self, lines: Iterator[str | None]) -> None:
+        self._lines = lines
+        self.count = 0
+        self.ended_whole = True
+
+    def __iter__(self) -> "_Lines":
+        return self
+
+    def __next__(self) -> str:
+        line = next(self._lines)
+        self.count += 1
+        if line is None:
+            raise BadRecord(TOO_LARGE)
+        self.ended_whole = line.endswith("\n")
+        return line.removeprefix("\ufeff")
+
+
+def _layout(head: str, known: Collection[str]) -> tuple[int, str, list[str]]:
+    """The header's line number, the delimiter and the header."""
+    best, best_score = (0, ",", []), (-1, -1)
+    for number, line in enumerate(islice(io.StringIO(head.removeprefix("\ufeff")), _ROWS_TO_TRY), 1):
+        for delimiter in _DELIMITERS:
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            score = (
+                len({snake(cell) for cell in cells if len(cell) < 100 and snake(cell) in known}),
+                sum(map(bool, cells)),
+            )
+            # Among rows with no known name, a later one wins only over a title: data can hold the delimiter too.
+            if score > best_score and (score[0] > best_score[0] or best_score[1] <= 1 or best[0] == number):
+                best, best_score = (number, delimiter, cells), score
+    return best
+
+
+def _record(header: list[str], row: list[str], *, torn: bool) -> Any:
+    if fault := fault_of("".join(row)):
+        return BadRecord(fault)
+    if any(cell.strip() for cell in row[len(header) :]):
+        return BadRecord(
+            f"it has {len(row)} cells under a header of {len(header)}; quote text that holds the separator"
+        )
+    if len(row) < len(header) and (torn or len(row) == 1 < len(header) - 1):
+        return BadRecord(f"it has only {len(row)} of {len(header)} cells: it is cut off, or is a note")
+    if len(header) > 1 and _FOOTER.fullmatch(row[0].strip()):
+        return BadRecord("it is a row of totals")
+    return dict(zip(header, row + [""] * len(header), strict=False))
+
+
+def read_parquet(path: Path) -> Iterator[tuple[str, Any]]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            batches = file.iter_batches(_PARQUET_BATCH_ROWS)
+            rows = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="lossy"))
+            for number, row in enumerate(rows, 1):
+                yield f"row {number}", scrub(row)
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise InputError("it is a damaged Parquet file. Export it again.") from error

@@ -1,0 +1,146 @@
+"""Codex CLI's rollout files: Responses items, with events that mirror many of them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from skillmine.model.conversation import Conversation, Rejection, Role, Signal, Traffic
+from skillmine.readers.events import Call, Event, Reaction, Result, Text, attach_results, by_user, combined
+from skillmine.readers.format import Format, Reading, Record, Records, each
+from skillmine.readers.history import Exchange, join_exchanges
+from skillmine.readers.messages import read_message
+from skillmine.readers.times import Clock
+from skillmine.readers.values import BadRecord, Fields, fields, first, flag, label, number, objects, snake, to_text
+
+_ENVELOPES = ("session_meta", "turn_context", "response_item", "event_msg")
+_SKILL = re.compile(r"\s*<skill>\s*<name>([^<]+)</name>")
+_MIRRORS = {"user_message": "user", "agent_message": "assistant"}
+_ENDINGS = (
+    "exec_command_end",
+    "patch_apply_end",
+    "mcp_tool_call_end",
+    "command_execution",
+    "file_change",
+    "mcp_tool_call",
+)
+
+
+@dataclass
+class _Rollout:
+    file: str
+    meta: Fields
+    at: datetime | None
+    entries: list[tuple[Event, bool]] = field(default_factory=list)  # each with whether an event told of it
+    endings: dict[str | None, Result] = field(default_factory=dict)
+
+
+def recognises(record: Fields) -> bool:
+    return (record.get("type") in _ENVELOPES and "payload" in record) or _is_old_header(record)
+
+
+def _is_old_header(record: Fields) -> bool:
+    """The oldest files have this line, then bare items."""
+    return {"id", "timestamp", "instructions"} <= record.keys() <= {"id", "timestamp", "instructions", "git", "cwd"}
+
+
+def read(records: Records, clock: Clock) -> Reading:
+    return join_exchanges(_exchanges(records, clock))
+
+
+def _exchanges(records: Records, clock: Clock) -> Iterator[Exchange | Rejection]:
+    rollout = _Rollout("", {}, None)
+    originals: dict[str | None, str | None] = {}
+
+    def parse(record: Record) -> Iterator[Exchange]:
+        nonlocal rollout
+        line = record.fields
+        at = clock.read(line.get("timestamp"))
+        meta = (
+            fields(line.get("payload")) if line.get("type") == "session_meta" else line if _is_old_header(line) else {}
+        )
+        # A fork replays its parent's lines, the first of them included.
+        is_replay = meta.get("id") == rollout.meta.get("id") or (_parent(rollout.meta) and not rollout.entries)
+        if record.file != rollout.file or (meta and not is_replay):
+            yield _exchange(rollout, originals)
+            rollout = _Rollout(record.file, meta, at)
+        if not meta:
+            _add_line(rollout, line, at)
+
+    yield from each(records, parse)
+    yield _exchange(rollout, originals)
+
+
+def _parent(meta: Fields) -> str | None:
+    return label(meta.get("forked_from_id"))
+
+
+def _add_line(rollout: _Rollout, line: Fields, at: datetime | None) -> None:
+    kind, payload = line.get("type"), fields(line.get("payload"))
+    if kind is None and "record_type" not in line:
+        raise BadRecord("it is no line of a Codex rollout")
+    if kind == "event_msg":
+        _add_event(rollout, fields(payload.get("item")) if payload.get("type") == "item_completed" else payload, at)
+    elif kind == "response_item" or not payload:
+        item = payload or line
+        rollout.entries += [(event, False) for event in read_message(item, at)]
+        for block in objects(item.get("content")) if item.get("role") == "user" else []:
+            if skill := _SKILL.match(to_text(block.get("text"))):
+                _name_skill(rollout, skill[1].strip())
+
+
+def _add_event(rollout: _Rollout, event: Fields, at: datetime | None) -> None:
+    kind = snake(str(event.get("type")))
+    if kind in _MIRRORS:
+        message = {"role": _MIRRORS[kind], "content": first(event, "message", "content")}
+        rollout.entries += [(said, True) for said in read_message(message, at)]
+    elif kind == "turn_aborted" and event.get("reason", "interrupted") == "interrupted":
+        rollout.entries.append((Reaction(Signal.INTERRUPTED), True))
+    elif kind in _ENDINGS:
+        failed = (
+            bool(number(event.get("exit_code")))
+            or flag(event.get("success")) is False
+            or event.get("status") in ("failed", "declined")
+            or "err" in fields(event.get("result"))
+        )
+        text = to_text(first(event, "aggregated_output", "stderr", "stdout"))
+        rollout.endings[label(first(event, "call_id", "id"))] = Result(text, failed=failed)
+
+
+def _name_skill(rollout: _Rollout, skill: str) -> None:
+    """Marks the request that the skill was injected for, in both of its copies."""
+    for event, _ in reversed(rollout.entries):
+        if not (isinstance(event, Text) and by_user(event)):
+            return
+        event.skill = event.skill or skill
+
+
+def _exchange(rollout: _Rollout, originals: dict[str | None, str | None]) -> Exchange:
+    source = rollout.meta.get("source")
+    is_sub_agent = source == "subagent" or "subagent" in fields(source)
+    events = attach_results(event for event in _once(rollout.entries) if not (is_sub_agent and by_user(event)))
+    for event in events:
+        if isinstance(event, Call) and event.id:
+            event.result = combined(event.result, rollout.endings.get(event.id))
+    name, parent = label(rollout.meta.get("id")), _parent(rollout.meta)
+    originals[name] = originals.get(parent, parent) if parent and not is_sub_agent else name
+    about = Conversation(
+        "", (), rollout.at, agent="codex", traffic=Traffic.SUB_AGENT if is_sub_agent else Traffic.HUMAN
+    )
+    return Exchange(events, [], about, session=originals[name])
+
+
+def _once(entries: list[tuple[Event, bool]]) -> Iterator[Event]:
+    """Events have the person's words without what was injected; items have the agent's words beside its calls."""
+    told = {(event.role, mirrored) for event, mirrored in entries if isinstance(event, Text)}
+    wanted = {Role.USER: (Role.USER, True) in told, Role.ASSISTANT: (Role.ASSISTANT, False) not in told}
+    previous: Event | None = None
+    for event, mirrored in entries:
+        if isinstance(event, Text):
+            is_repeat = isinstance(previous, Text) and (previous.role, previous.text) == (event.role, event.text)
+            if mirrored != wanted[event.role] or is_repeat:
+                continue
+        yield (previous := event)
+
+
+CODEX = Format("codex", recognises, read, spans_files=True)

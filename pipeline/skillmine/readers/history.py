@@ -1,0 +1,180 @@
+"""Conversations from logs with one record a request, or one trace a turn."""
+
+from array import array
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import accumulate
+
+from msgspec import Struct
+
+from skillmine.model.conversation import Conversation, Rejection
+from skillmine.readers.events import Call, Event, Result, Text, build_turns, by_agent, by_user
+from skillmine.readers.format import Reading
+from skillmine.readers.identity import Namer
+from skillmine.readers.labels import merged
+from skillmine.readers.spool import Index, Spool
+from skillmine.readers.thread import Thread, fingerprint
+
+_LINKS_KEPT = 400_000  # in each of two generations; a request leaves about four
+_QUICK_RETRY_S = 10
+_SLOW_RETRY_S = 600
+_DISTINCTIVE_LENGTH = 3
+
+
+class Exchange(Struct):
+    sent: list[Event]
+    reply: list[Event]
+    about: Conversation  # its own id, time, user and so on; no turns
+    session: str | None = None  # the conversation, where the log names it
+    trace: str | None = None  # exchanges that share one belong together, but so may others
+    response_id: str | None = None
+    previous_id: str | None = None
+    failed: bool = False  # the model's request, not a tool
+
+
+def join_exchanges(items: Iterable[Exchange | Conversation | Rejection]) -> Reading:
+    """Whole conversations and rejections pass at once."""
+    with closing(Spool[Exchange]()) as spool:
+        times, sizes, sessions, loose = array("d"), array("q"), Index(), array("q")
+        for item in items:
+            if not isinstance(item, Exchange):
+                yield item
+                continue
+            if item.session:
+                sessions.add(item.session, len(spool))
+            else:
+                loose.append(len(spool))
+            times.append(item.about.at.timestamp() if item.about.at else 0)
+            sizes.append(len(item.sent))
+            spool.append(item)
+
+        threads, linker, namer = Index(), _Linker(times), Namer()
+        for number in _in_order(loose, times, sizes):
+            threads.add(linker.thread_of(number, spool[number]), number)
+        del linker
+        for index in (sessions, threads):
+            for numbers in index:
+                # Without times, only the file's order can place requests that hold just the new messages.
+                ordered = _in_order(numbers, times, sizes) if times[numbers[0]] else numbers
+                if conversation := _conversation((spool[number] for number in ordered), namer):
+                    yield conversation
+
+
+def _in_order(numbers: Iterable[int], times: "array[float]", sizes: "array[int]") -> list[int]:
+    return sorted(sorted(numbers, key=sizes.__getitem__), key=times.__getitem__)
+
+
+def _conversation(exchanges: Iterator[Exchange], namer: Namer) -> Conversation | None:
+    thread, opening = Thread(), next(exchanges)
+    _add(thread, opening)
+    about = replace(opening.about, id=opening.session or opening.about.id)
+    if not about.id:  # named for its opening, so that it keeps its id when it grows
+        about = replace(about, id=namer.named(replace(about, turns=build_turns(thread.events))).id)
+    for exchange in exchanges:
+        _add(thread, exchange)
+        about = merged(about, exchange.about)
+    turns = build_turns(thread.events)
+    return replace(about, turns=turns) if turns else None
+
+
+def _add(thread: Thread, exchange: Exchange) -> None:
+    before = len(thread.events)
+    thread.add(exchange.sent, exchange.reply)
+    for event in thread.events[before:]:
+        if isinstance(event, Text | Call):
+            event.at = event.at or exchange.about.at
+
+
+class _Linker:
+    """Finds the earlier request that each one continues or repeats.
+
+    A request can be continued once, so that a hundred people who open with the same words stay a hundred.
+    """
+
+    def __init__(self, times: "array[float]") -> None:
+        self._times = times
+        self._threads = array("q", range(len(times)))
+        self._continued = bytearray(len(times))
+        self._retry_within_s = array("H", [0]) * len(times)
+        self._links: dict[int, list[int]] = {}
+        self._older_links: dict[int, list[int]] = {}
+
+    def thread_of(self, number: int, exchange: Exchange) -> int:
+        user = exchange.about.user_id
+        said = [event for event in exchange.sent if isinstance(event, Text | Call)]
+        prefixes = _prefixes(hash(user), said)
+        earlier = self._named(exchange, prefixes[-1])
+        for find in (self._continued_by, self._retried_by, self._resembling):
+            earlier = find(number, exchange, said, prefixes) if earlier is None else earlier
+        if earlier is not None:
+            self._threads[number], self._continued[earlier] = self._threads[earlier], 1
+        if exchange.failed or (earlier is not None and len(said) > 1):
+            self._retry_within_s[number] = _SLOW_RETRY_S
+        elif user and exchange.about.at:
+            self._retry_within_s[number] = _QUICK_RETRY_S
+
+        replied = [event for event in exchange.reply if isinstance(event, Text | Call)]
+        keys: list[object] = [_prefixes(prefixes[-1], replied)[-1], _ending(user, said + replied)]
+        keys += [("sent", prefixes[-1])] if said else []
+        keys += [("call", event.id) for event in replied if isinstance(event, Call) and event.id and not event.result]
+        keys += [("trace", exchange.trace)] if exchange.trace else []
+        keys += [("response", exchange.response_id)] if exchange.response_id else []
+        keys += [("copy", exchange.about.id, prefixes[-1])] if exchange.about.id and not exchange.trace else []
+        self._remember(keys, number)
+        return self._threads[number]
+
+    def _named(self, exchange: Exchange, sent: int) -> int | None:
+        keys = [("trace", exchange.trace), ("response", exchange.previous_id), ("copy", exchange.about.id, sent)]
+        return next((found[-1] for key in keys if (found := self._find(key))), None)
+
+    def _continued_by(self, _: int, exchange: Exchange, said: list[Text | Call], prefixes: list[int]) -> int | None:
+        adds_something = bool(exchange.reply) or (bool(exchange.sent) and isinstance(exchange.sent[-1], Result))
+        whole = bool(said) and by_agent(said[-1]) and adds_something
+        keys: list[object] = [*reversed(prefixes[1:] if whole else prefixes[1:-1])]
+        keys += [("call", event.id) for event in exchange.sent if isinstance(event, Result) and not said]
+        return next((found for key in keys if (found := self._open(key)) is not None), None)
+
+    def _retried_by(self, number: int, exchange: Exchange, said: list[Text | Call], prefixes: list[int]) -> int | None:
+        # A record that ends on the agent's words is a saved conversation, and equal ones each count.
+        is_request = bool(said) and not by_agent(exchange.sent[-1])
+        earlier = self._open(("sent", prefixes[-1])) if is_request else None
+        if earlier is None or not self._retry_within_s[earlier]:
+            return None
+        return earlier if self._times[number] - self._times[earlier] <= self._retry_within_s[earlier] else None
+
+    def _resembling(self, _: int, exchange: Exchange, said: list[Text | Call], prefixes: list[int]) -> int | None:
+        """History that was trimmed, or kept without its calls; or a fork, after an edit."""
+        user = exchange.about.user_id
+        end = max((n + 1 for n, event in enumerate(said) if by_agent(event)), default=0)
+        if not end or (end == len(said) and not exchange.reply):
+            return None
+        if (trimmed := self._open(_ending(user, said[:end]))) is not None:
+            return trimmed
+        forked = self._find(prefixes[end]) if user or end >= _DISTINCTIVE_LENGTH else None
+        return forked[-1] if forked else None
+
+    def _find(self, key: object) -> list[int] | None:
+        return self._links.get(hash(key)) or self._older_links.get(hash(key))
+
+    def _open(self, key: object) -> int | None:
+        found = self._find(key) or []
+        while len(found) > 1 and self._continued[found[-1]]:
+            found.pop()
+        return found[-1] if found and not self._continued[found[-1]] else None
+
+    def _remember(self, keys: list[object], number: int) -> None:
+        if len(self._links) > _LINKS_KEPT:
+            self._links, self._older_links = {}, self._links
+        for key in keys:
+            self._links.setdefault(hash(key), []).append(number)
+
+
+def _prefixes(start: int, said: list[Text | Call]) -> list[int]:
+    return list(accumulate(said, lambda digest, event: hash((digest, fingerprint(event))), initial=start))
+
+
+def _ending(user: str | None, said: list[Text | Call]) -> object:
+    """The last request and the last thing that the agent did for it."""
+    request = next((event for event in reversed(said) if by_user(event)), None)
+    return "ending", user, request and fingerprint(request), fingerprint(said[-1]) if said else None

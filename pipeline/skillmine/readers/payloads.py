@@ -1,0 +1,100 @@
+"""Messages inside an input or an output of no fixed schema, as tracing tools record them."""
+
+from typing import Any
+
+from skillmine.model.conversation import Role
+from skillmine.readers.blocks import are_blocks, result_of, result_text
+from skillmine.readers.events import Event, Result, arguments_of
+from skillmine.readers.labels import tool_descriptions
+from skillmine.readers.messages import is_message, read_message, read_messages, role_of, unwrapped
+from skillmine.readers.values import Fields, decoded, dig, fields, first, items, objects
+
+_MAX_WRAPPERS = 8
+_KEYS = {
+    Role.USER: (
+        *("messages", "contents", "new_message", "input", "user_query", "user_input", "user_message", "user_msg"),
+        *("query", "question", "task", "prompt", "prompts", "message", "text", "content", "inputs", "request"),
+        *("body", "kwargs", "args"),
+    ),
+    Role.ASSISTANT: (
+        *("choices", "candidates", "generations", "messages", "message", "output", "final_output", "content"),
+        *("response", "answer", "result", "completion", "text", "outputs", "body"),
+    ),
+}
+_ALTERNATIVES = ("choices", "candidates", "generations")
+
+
+def events_in(value: Any, role: Role, wrappers: int = 0) -> list[Event]:
+    """`role` is that of text which names none: USER for an input, ASSISTANT for an output."""
+    original, value = value, decoded(value)
+    if wrappers > _MAX_WRAPPERS:
+        return []
+    if isinstance(value, str):
+        return list(read_message({"role": role.value, "content": value}))
+    if isinstance(value, list):
+        return _events_in_list(value, role, wrappers)
+    if is_message(value):
+        return list(read_message(fields(value)))
+    holder = fields(value)
+    if role is Role.ASSISTANT and holder.get("tool_calls"):
+        return list(read_message({"role": role.value, "content": holder.get("completion"), **holder}))
+    for key in _KEYS[role]:
+        inner = items(holder.get(key))[:1] if key in _ALTERNATIVES else holder.get(key)
+        if inner and (events := events_in(inner, role, wrappers + 1)):
+            return events
+    if role is Role.ASSISTANT and isinstance(original, str):  # a structured answer
+        return list(read_message({"role": role.value, "content": original}))
+    only = next(iter(holder.values())) if len(holder) == 1 else None
+    return events_in(only, role, wrappers + 1) if only and (isinstance(only, dict) or " " in str(only)) else []
+
+
+def _events_in_list(value: list[Any], role: Role, wrappers: int) -> list[Event]:
+    if any(map(is_message, value)):
+        return read_messages(_first_choice(value) if role is Role.ASSISTANT else value)
+    if len(value) == 2 and isinstance(value[0], str) and role_of({"role": value[0]}):  # LangChain's ("user", "Hi")
+        return list(read_message({"role": value[0], "content": value[1]}))
+    if value and all(isinstance(item, list) for item in value):
+        return [event for item in value for event in events_in(item, role, wrappers + 1)]
+    if role is Role.ASSISTANT and (calls := [call for call in objects(value) if "tool_call_id" in call]):
+        return list(read_message({"role": role.value, "tool_calls": calls}))
+    if are_blocks(value) and not any("message" in block for block in objects(value)):
+        return list(read_message({"role": role.value, "content": value}))
+    return events_in(value[0], role, wrappers + 1) if value else []
+
+
+def _first_choice(messages: list[Any]) -> list[Any]:
+    """Several finished answers to one request are alternatives."""
+    finished = all(fields(message).get("finish_reason") in ("stop", "length") for message in messages)
+    return messages[:1] if finished else messages
+
+
+def tools_offered_in(value: Any) -> dict[str, str]:
+    """From a request's body, or from Langfuse's habit of listing definitions as messages."""
+    value = decoded(value)
+    if isinstance(value, list):
+        return tool_descriptions([m["content"] for m in objects(value) if m.get("role") == "tool" and "content" in m])
+    return tool_descriptions(first(fields(value), "tools", "functions") or dig(value, "config", "tools"))
+
+
+def arguments_in(value: Any) -> dict[str, Any]:
+    """A tool span's input, less the wrappers that frameworks put around it."""
+    given = arguments_of(value)
+    if "kwargs" in given and "args" in given:
+        return arguments_of(given["kwargs"] or next(iter(items(given["args"])), None))
+    for key in ("input", "args", "inputs", "arguments"):
+        is_wrapper = len(given) == 1 or given.get("type") == "tool_call"
+        if is_wrapper and isinstance(inner := decoded(given.get(key)), dict):
+            return inner
+    return given
+
+
+def result_in(value: Any) -> Result:
+    """A tool span's output, which may be a whole tool message."""
+    inner = decoded(value)
+    if isinstance(inner, dict) and inner.keys() == {"output"}:
+        value = inner["output"]
+        inner = decoded(value)
+    message: Fields = unwrapped(fields(inner)) if isinstance(inner, dict) else {}
+    if role_of(message) == "tool" and "content" in message:
+        return result_of(message, is_block=False)
+    return Result(None if value is None else result_text(value if isinstance(inner, dict) else inner))
