@@ -1,0 +1,62 @@
+"""What the server keeps between requests. It holds no connection and no lock, so it never blocks a run."""
+
+import logging
+import secrets
+import threading
+from dataclasses import dataclass, field
+
+from skillmine.errors import SkillmineError
+from skillmine.library.lock import library_state
+from skillmine.model.topic import Discovery
+from skillmine.settings import Workspace
+from skillmine.stages import decisions
+
+MAX_NOTICES = 100
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Notice:
+    """What a decision did, for the page that follows it."""
+
+    key: str
+    names: tuple[str, ...]
+    details: tuple[str, ...] = ()
+
+
+@dataclass
+class Desk:
+    workspace: Workspace
+    language: str | None
+    token: str = field(default_factory=secrets.token_urlsafe)
+    _notices: dict[str, Notice] = field(default_factory=dict)
+    _loading: threading.Lock = field(default_factory=threading.Lock)
+    _loaded: tuple[object, Discovery | None] = (None, None)
+
+    def discovery(self) -> Discovery | None:
+        """The latest run with people's decisions applied, read again only when a file behind it has changed."""
+        with self._loading:
+            stamp = self._stamp()
+            if stamp != self._loaded[0]:
+                try:
+                    self._loaded = stamp, decisions.current_discovery(self.workspace)
+                except SkillmineError as error:
+                    if self._loaded[1] is None:
+                        raise
+                    _log.warning("Showing the counts that were read earlier. %s", error)
+            return self._loaded[1]
+
+    def post(self, notice: Notice) -> str:
+        """Kept here and not in the address, so that a link cannot make the page announce something untrue."""
+        ticket = secrets.token_urlsafe(6)
+        self._notices = dict([*self._notices.items(), (ticket, notice)][-MAX_NOTICES:])
+        return ticket
+
+    def collect(self, ticket: str) -> Notice | None:
+        return self._notices.pop(ticket, None)
+
+    def _stamp(self) -> object:
+        database = self.workspace.database
+        status = database.stat() if database.exists() else None
+        return status and (status.st_ino, status.st_mtime_ns, status.st_size), library_state(self.workspace)

@@ -1,0 +1,144 @@
+"""One request's way to a response: its language, its templates and its notices."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any
+from urllib.parse import quote, urlencode
+
+from fastapi import Depends, Form, HTTPException, Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from skillmine.language import LANGUAGES
+from skillmine.model.topic import Discovery, Rates, Topic
+from skillmine.model.week import week_label
+from skillmine.report import charts
+from skillmine.report.wording import UNKNOWN, Wording, percent
+from skillmine.review.desk import Desk, Notice
+from skillmine.review.markup import diff_lines, inline_markdown, plain_text, with_masks
+from skillmine.settings import Workspace
+from skillmine.stages.decisions import Item, queue
+
+LANGUAGE_COOKIE = "skillmine_language"
+
+
+@dataclass(frozen=True)
+class Page:
+    request: Request
+
+    @property
+    def desk(self) -> Desk:
+        desk: Desk = self.request.app.state.desk
+        return desk
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.desk.workspace
+
+    @property
+    def say(self) -> Wording:
+        accepted = re.findall(r"(?:^|,)\s*([a-z]+)", self.request.headers.get("accept-language", "").lower())
+        chosen = self.request.query_params.get("language"), self.request.cookies.get(LANGUAGE_COOKIE)
+        wishes = (*chosen, self.desk.language, *accepted)
+        return _wording(next((wish for wish in wishes if wish in LANGUAGES), LANGUAGES[0]))
+
+    @property
+    def is_fragment(self) -> bool:
+        """Whether the page's script asked, for a part to put into the page."""
+        return "x-fragment" in self.request.headers
+
+    def item(self, name: str) -> Item:
+        """Only a name that is in the queue ever reaches the file system."""
+        return find_item(self.queue(), name)
+
+    def queue(self) -> list[Item]:
+        return queue(self.workspace, self.desk.discovery())
+
+    def render(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+        query = {key: value for key, value in self.request.query_params.items() if key != "notice"}
+        html = (
+            _environment(self.say.language)
+            .get_template(f"{template}.html")
+            .render(
+                layout="fragment.html" if self.is_fragment else "base.html",
+                token=self.desk.token,
+                notice=self.desk.collect(self.request.query_params.get("notice", "")),
+                path=self.request.url.path,
+                in_other_language=self.request.method == "GET"
+                and "?" + urlencode(query | {"language": self.say("other_language.code")}),
+                **values,
+            )
+        )
+        response = HTMLResponse(html, status)
+        if "language" in query:
+            response.set_cookie(LANGUAGE_COOKIE, self.say.language, max_age=365 * 86400, httponly=True)
+        return response
+
+    def go_to(self, path: str, notice: Notice) -> RedirectResponse:
+        return RedirectResponse(f"{path}?notice={self.desk.post(notice)}", 303)
+
+    def go_on(self, draft: str, notice: Notice) -> RedirectResponse:
+        """To a draft if it is waiting for review, and else to the queue."""
+        waits = draft and any(item.name == draft for item in self.queue())
+        return self.go_to(draft_path(draft) if waits else "/", notice)
+
+
+def _page(request: Request) -> Page:
+    return Page(request)
+
+
+CurrentPage = Annotated[Page, Depends(_page)]
+Field = Annotated[str, Form()]
+Names = Annotated[list[str], Form()]
+
+
+def find_item(items: list[Item], name: str) -> Item:
+    for item in items:
+        if item.name == name:
+            return item
+    raise HTTPException(404)
+
+
+def draft_path(name: str) -> str:
+    return f"/drafts/{quote(name, safe='')}"
+
+
+def _counts(topic: Topic, run: Discovery) -> dict[str, int]:
+    return {week: topic.weekly_counts[week] for week in run.window}
+
+
+@cache
+def _wording(language: str) -> Wording:
+    return Wording(language, "skillmine.review.wording")
+
+
+@cache
+def _environment(language: str) -> Environment:
+    environment = Environment(
+        loader=PackageLoader("skillmine.review"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    say, reports = _wording(language), Wording(language)
+    environment.filters |= {
+        "number": lambda value: UNKNOWN if value is None else f"{round(value):,}",
+        "percent": percent,
+        "week": week_label,
+        "draft_path": draft_path,
+        "markdown": inline_markdown,
+        "plain": plain_text,
+        "masks": with_masks,
+        "diff_lines": diff_lines,
+        "translated": lambda message: reports.reason(say.reason(message)),
+    }
+    environment.globals |= {
+        "say": say,
+        "rates": lambda topic, run: Rates.of(topic.in_week(run.week)),
+        "trend_svg": lambda topic, run: Markup(charts.trend_svg(_counts(topic, run), run.threshold)),
+        "spark_svg": lambda topic, run: Markup(charts.spark_svg(_counts(topic, run), run.threshold)),
+    }
+    return environment

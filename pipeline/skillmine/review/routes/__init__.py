@@ -1,0 +1,1 @@
+"""The page's addresses. A route calls `stages` and chooses a template."""

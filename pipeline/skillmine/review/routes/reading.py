@@ -1,0 +1,99 @@
+"""The queue, a draft, and the conversations behind its lines."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, HTTPException, Query, Response
+
+from skillmine.errors import InputError
+from skillmine.model.topic import Discovery, Topic
+from skillmine.review.claims import Links
+from skillmine.review.document import skill_view
+from skillmine.review.page import CurrentPage, draft_path, find_item
+from skillmine.skillfile import load_package
+from skillmine.stages import decisions
+from skillmine.stages.decisions import Item
+from skillmine.stages.lint import lint
+from skillmine.stages.review import excerpts, undrafted_topics
+
+CONVERSATIONS_AT_ONCE = 5
+MAX_OTHER_TOPICS = 20
+
+router = APIRouter()
+
+
+@router.get("/")
+def show_queue(page: CurrentPage) -> Response:
+    items, run, rejections = page.queue(), page.desk.discovery(), decisions.rejections(page.workspace)
+    others = undrafted_topics(page.workspace, run)[:MAX_OTHER_TOPICS] if run else []
+    return page.render("queue", items=items, run=run, rejections=rejections, others=others)
+
+
+@router.get("/drafts/{name}")
+def show_draft(page: CurrentPage, name: str) -> Response:
+    items, run = page.queue(), page.desk.discovery()
+    item = find_item(items, name)
+    place = items.index(item)
+    view: dict[str, object] = {"skill": None, "revision": "", "problem": None}
+    try:
+        text, view["revision"] = decisions.open_edit(page.workspace, name)
+        package = load_package(item.folder)
+    except InputError as error:
+        view["problem"] = str(error)
+    else:
+        view |= skill_view(text, package.skill, Links(package.claims, draft_path(name)), page.say)
+    return page.render(
+        "draft",
+        item=item,
+        run=run,
+        place=place + 1,
+        total=len(items),
+        before=items[place - 1] if place else None,
+        after=items[place + 1] if place + 1 < len(items) else None,
+        offer=decisions.diff(page.workspace, name) if item.diff else "",
+        partners=_partners(item, items, run),
+        **view,
+    )
+
+
+@router.get("/drafts/{name}/findings")
+def show_findings(page: CurrentPage, name: str) -> Response:
+    """Fetched after the draft is shown, because looking for overlaps may have to load the encoder."""
+    return page.render("findings", findings=lint(page.workspace, [name]))
+
+
+def _partners(item: Item, items: list[Item], run: Discovery | None) -> list[tuple[str, Topic]]:
+    """What it could be merged with, by name: its nearest topics, drafted or not, and then the other drafts."""
+    if item.topic is None or run is None:
+        return []
+    drafted = {other.topic.id: other.name for other in items if other.topic and other.kind == "draft"}
+    topics = {topic.id: topic for topic in run.topics if topic.id != item.topic.id}
+    offered = dict.fromkeys(topic_id for topic_id in (*item.topic.related, *drafted) if topic_id in topics)
+    return [(drafted.get(topic_id, topics[topic_id].name), topics[topic_id]) for topic_id in offered]
+
+
+@router.get("/drafts/{name}/evidence/{number:int}")
+def show_evidence(
+    page: CurrentPage,
+    name: str,
+    number: int,
+    side: Literal["supporting", "contradicting"] | None = None,
+    start: Annotated[int, Query(ge=0)] = 0,
+) -> Response:
+    package = load_package(page.item(name).folder)
+    if number >= len(package.claims):
+        raise HTTPException(404)
+    claim = package.claims[number]
+    side = side or ("supporting" if claim.supporting else "contradicting")
+    ids = claim.supporting if side == "supporting" else claim.contradicting
+    steps = package.skill.steps
+    return page.render(
+        "evidence",
+        name=name,
+        claim=claim,
+        side=side,
+        start=start,
+        size=CONVERSATIONS_AT_ONCE,
+        total=len(ids),
+        excerpts=excerpts(page.workspace, ids[start : start + CONVERSATIONS_AT_ONCE]),
+        tools={tool for step in steps for tool in step.tools if step.id == claim.key or f"`{tool}`" in claim.text},
+    )
