@@ -24,10 +24,13 @@ class Trial:
 
     @property
     def passed(self) -> bool:
+        return self.passes_with(self.route.skill)
+
+    def passes_with(self, skill: str | None) -> bool:
         """A boundary case that expects no skill asks only that its owner leaves it alone."""
         if self.expected is None and self.case.kind is CaseKind.BOUNDARY:
-            return self.route.skill != self.owner
-        return same_form(self.route.skill or "") == same_form(self.expected or "")
+            return same_form(skill or "") != same_form(self.owner)
+        return same_form(skill or "") == same_form(self.expected or "")
 
     @property
     def parameters_right(self) -> bool | None:
@@ -40,8 +43,8 @@ class Trial:
 
 @dataclass(frozen=True, slots=True)
 class Tally:
-    passed: int
-    total: int
+    passed: int = 0
+    total: int = 0
 
     def __str__(self) -> str:
         return f"{self.passed}/{self.total}" if self.total else "-"

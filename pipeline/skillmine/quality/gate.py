@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from skillmine.library.names import same_form
 from skillmine.quality.evaluation import Evaluation, Tally, Trial
@@ -83,7 +83,7 @@ def moves(requests: Sequence[str], before: Sequence[str | None], after: Sequence
 class Impact:
     losses: tuple[Loss, ...] = ()
     gained: tuple[Trial, ...] = ()  # the other skills' cases that failed before and would pass
-    own_cases: Tally = Tally(0, 0)  # of the new or changed skills
+    own_cases: Tally = field(default_factory=Tally)  # of the new or changed skills
     compared_cases: int = 0
     week: str | None = None  # None without stored requests
     compared_requests: int = 0

@@ -13,15 +13,17 @@ Scores = NDArray[np.float64]
 
 # For each feature, its weight in a skill with many requests, and what is added for a skill with none.
 WEIGHTS = {
-    "constant": (-5.0, 0.0),
-    "regression": (8.0, 0.0),
-    "lead": (4.0, 0.0),
-    "nearest": (2.0, 0.0),
-    "centre": (2.0, 0.0),
-    "ngrams": (0.0, 0.0),
-    "background": (0.0, 0.0),
-    "tightness": (0.0, 0.0),
-    "library_size": (0.0, 0.0),
+    "constant": (-6.38, 2.10),
+    "regression": (2.00, 0.57),
+    "regression_root": (5.90, 0.48),
+    "regression_by_size": (0.51, -1.22),
+    "regression_total": (-2.42, 1.48),
+    "nearest": (3.23, 0.26),
+    "centre": (4.40, 0.55),
+    "ngrams": (3.95, 1.54),
+    "tightness": (-4.77, 5.36),
+    "library_size": (0.43, -0.19),
+    "library_thinness": (-1.09, -1.78),
 }
 # Set by hand, so that a negative text's own wording outweighs any resemblance to the skill.
 NEGATIVE_WEIGHT = 6.0
@@ -31,19 +33,21 @@ _LEAST_DISTANCE = 0.02
 def features(signals: Signals) -> tuple[dict[str, Scores], Scores]:
     """The features by name, and how thin each skill's evidence is: 1 without requests, towards 0 with many."""
     score = signals.regression.astype(np.float64)
-    second, first = np.sort(np.pad(score, ((0, 0), (0, 1))), axis=1)[:, -2:].T[:, :, None]
+    thinness = 1 / np.sqrt(1 + signals.requests.astype(np.float64))
+    size = np.log(len(thinness))
     values = {
         "constant": 1.0,
         "regression": score,
-        "lead": score - np.where(score == first, second, first),
+        "regression_root": np.sqrt(np.maximum(score, 0)),
+        "regression_by_size": score * size,
+        "regression_total": score.sum(axis=1, keepdims=True),
         "nearest": signals.nearest,
         "centre": signals.centre,
         "ngrams": signals.ngrams,
-        "background": signals.background,
         "tightness": signals.tightness,
-        "library_size": np.log(score.shape[1]),
+        "library_size": size,
+        "library_thinness": thinness.mean(),
     }
-    thinness = 1 / np.sqrt(1 + signals.requests.astype(np.float64))
     return {name: np.broadcast_to(np.asarray(value), score.shape) for name, value in values.items()}, thinness
 
 

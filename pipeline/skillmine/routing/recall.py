@@ -21,8 +21,8 @@ from skillmine.routing.wording import entries
 
 Encode = Callable[[Sequence[str]], Vectors]
 
-SHARPNESS = 2.5
-NGRAM_SHARE = 0.45
+SHARPNESS = 2.25
+NGRAM_SHARE = 0.33
 NOISE = 0.1
 
 
@@ -35,7 +35,6 @@ class Signals:
     centre: Vectors  # cosine to the mean of its texts
     ngrams: Vectors  # n-gram cosine to its closest text
     negative: Vectors  # cosine to its closest negative text, or -1
-    background: Vectors  # cosine to the closest request on no subject
     requests: Vectors  # how many real requests it has
     tightness: Vectors  # how close its texts lie to their mean
 
@@ -45,7 +44,6 @@ class Index:
     """A fitted library. Every field is an array, so that it is stored without pickle."""
 
     origins: Vectors  # the mean background request of each language
-    background: Vectors
     vectors: Vectors  # the skills' texts, one skill after another
     weights: Vectors
     starts: NDArray[np.int64]  # each skill's first row
@@ -74,7 +72,7 @@ class Index:
         raw = encode(everything)
         groups = np.split(raw[: len(background)], np.cumsum([len(group) for group in backgrounds])[:-1])
         origins = np.stack([group.mean(axis=0) for group in groups])
-        background_vectors, negative_vectors, vectors = np.split(
+        _, negative_vectors, vectors = np.split(
             _centred(everything, raw, origins), [len(background), len(background) + len(negatives)]
         )
         vocabulary = Vocabulary.learn([*texts, *background])
@@ -87,7 +85,6 @@ class Index:
         postings = ngrams.T.tocsr()
         return cls(
             origins=origins,
-            background=background_vectors,
             vectors=vectors,
             weights=weights,
             starts=np.searchsorted(owners, np.arange(len(lessons))),
@@ -117,7 +114,6 @@ class Index:
             ngrams=np.maximum.reduceat(ngrams * self.weights, self.starts, axis=1),
             regression=_kernel(cosines, ngrams) @ self.coefficients,
             negative=negative,
-            background=(queries @ self.background.T).max(axis=1, keepdims=True),
             requests=self.requests,
             tightness=tightness,
         )

@@ -17,4 +17,4 @@ class RoutingSettings(Section):
     reranker: str | None = Field(None, min_length=1)
     llm: bool = False  # apart from [llm], since it sends live requests and not logs
     tolerance: float = Field(0.2, ge=0, lt=1)
-    profiles: dict[str, Profile] = {}
+    profiles: dict[str, Profile] = Field(default_factory=dict)

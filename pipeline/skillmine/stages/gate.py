@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 
 from skillmine.embedding import load_encoder
 from skillmine.embedding.encoder import Vectors
@@ -35,7 +36,7 @@ def predict_impact(workspace: Workspace, *packages: Package) -> Impact:
 
     # The proposed cases on both sides, so that a changed skill is held to the cases that it keeps.
     known = {same_form(package.skill.name) for package in library}
-    chains = [chain.name for chain in load_chains(workspace.skills_dir)]
+    chains = [file.name for file in load_chains(workspace.skills_dir)]
     before = evaluate(old, [package for package in proposed if same_form(package.skill.name) in known], chains)
     after = evaluate(new, proposed, chains)
     passed, failed = passing(before), {key_of(trial) for trial in before.misses}
@@ -55,10 +56,11 @@ def predict_impact(workspace: Workspace, *packages: Package) -> Impact:
 
 def _last_week(workspace: Workspace) -> tuple[str | None, list[str]]:
     """The requests of the latest run's week, in an order that does not depend on the logs'."""
-    weeks = results.run_weeks(workspace)[-1:]
-    if not weeks:
+    discovery = results.load_discovery(workspace)
+    if discovery is None:
         return None, []
-    return week_label(weeks[0]), sorted(t.request for t in results.load_trajectories(workspace, weeks))
+    trajectories = chain(discovery.unassigned, *(topic.members for topic in discovery.topics))
+    return week_label(discovery.week), sorted(t.request for t in trajectories if t.week == discovery.week)
 
 
 def _router(workspace: Workspace, packages: Sequence[Package]) -> Router:
