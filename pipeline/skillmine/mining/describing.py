@@ -12,7 +12,7 @@ from skillmine.mining.requests import content_words
 from skillmine.model.topic import Topic
 
 KEYWORDS = 8
-RELATED = 3
+RELATED = 6
 RELATED_COSINE = 0.5
 _READ_REQUESTS = 300
 _KEYWORD_SHARE = 0.05

@@ -12,7 +12,7 @@ _verdict = lru_cache(maxsize=None)(Verdict)  # there are few, and a million traj
 _BAD_SIGNALS = {
     Signal.RATED_DOWN: "the user rated the reply down",
     Signal.INTERRUPTED: "the user interrupted the work",
-    Signal.REFUSED: "the agent refused",
+    Signal.REFUSED: "the user declined a call",
 }
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -108,7 +108,9 @@ def _open(path: Path, *, read_only: bool) -> Connection:
                 raise
             time.sleep(0.05)
         else:
-            return connection.execute("SET enable_progress_bar = false")
+            with suppress(duckdb.InvalidInputException):  # in a notebook without widgets, where it is off already
+                connection.execute("SET enable_progress_bar = false")
+            return connection
 
 
 @contextmanager
