@@ -50,6 +50,7 @@ def other_skill(count=16):
         ([20, 20, None, 20], "wwwD"),
         ([20, None, None, 10], "wwwa"),
         ([20, 20, 20, None], "wwDD"),
+        ([15, 30, None, 30, 20, 30, 10], "awwDwDa"),
     ],
 )
 def test_misuse(percents, expected):

@@ -1,6 +1,6 @@
 """The executor that agents and the commands call."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ class Executor:
     def load(cls, workspace: str | Path = ".") -> "Executor":
         return cls(Workspace.open(workspace))
 
-    def run(self, name: str, params: Mapping[str, Any] | None = None, *, role: str | None = None) -> Answer:
+    def run(self, name: str, params: dict[str, Any] | None = None, *, role: str | None = None) -> Answer:
         """A skill without a `main.py` comes back with `"executed": False` and its instructions."""
 
         def work() -> Answer:
@@ -45,7 +45,7 @@ class Executor:
     def run_chain(
         self,
         chain: str | Path,
-        params: Mapping[str, Any] | None = None,
+        params: dict[str, Any] | None = None,
         *,
         role: str | None = None,
         handler: Handler | None = None,

@@ -93,12 +93,13 @@ def _call(request: dict[str, Any]) -> dict[str, Any]:
 
 def _takes_the_object(function: Callable[..., Any], parameter_names: set[str]) -> bool:
     """True for `run(params)`; false for `convert(amount, currency)`, which takes the parameters by name."""
-    first, *rest = [*inspect.signature(function).parameters.values(), None]
-    if first is None or first.kind in (first.VAR_KEYWORD, first.KEYWORD_ONLY):
+    arguments = list(inspect.signature(function).parameters.values())
+    if not arguments or arguments[0].kind in (inspect.Parameter.VAR_KEYWORD, inspect.Parameter.KEYWORD_ONLY):
         return False
+    first, *rest = arguments
     if first.name == "params" or first.kind is not first.POSITIONAL_OR_KEYWORD:
         return True
-    others = [p for p in rest if p and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    others = [p for p in rest if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     if any(p.default is p.empty or p.name in parameter_names for p in others):
         return False
     return first.name not in parameter_names and (first.default is first.empty or first.default is None)

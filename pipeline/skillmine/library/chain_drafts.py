@@ -27,7 +27,7 @@ class ChainDecision:
 
 
 def draft_name(skills: Sequence[str]) -> str:
-    name = "-then-".join(re.sub(r"[\W_]+", "-", skill.casefold()).strip("-") for skill in skills)
+    name = "-then-".join(re.sub(r"[\W_]+", "-", skill.casefold()).strip("-") or "chain" for skill in skills)
     if len(name.encode()) <= MAX_STEM_LENGTH:
         return name
     return f"{name.encode()[:MAX_STEM_LENGTH].decode(errors='ignore')}-{_digest(name)[:8]}"

@@ -8,7 +8,7 @@ from datetime import date, timedelta, tzinfo
 from functools import cached_property
 
 from skillmine.model.trajectory import Usage
-from skillmine.model.week import is_undated, monday, week_of, week_of_day
+from skillmine.model.week import is_undated, monday, week_of
 
 HIT_RATE_DAYS = 30
 
@@ -48,14 +48,16 @@ class History:
         self.by_week: dict[str, list[Usage]] = {}
         self._by_day: dict[date, list[Usage]] = defaultdict(list)
         for usage in records:
-            its_week = usage_week(usage, zone)
-            if its_week is None or not precedes(its_week, week):
-                continue
-            self.by_week.setdefault(its_week, []).append(usage)
+            if its_week := usage_week(usage, zone):
+                self.by_week.setdefault(its_week, []).append(usage)
+        self.by_week = {its_week: some for its_week, some in self.by_week.items() if precedes(its_week, week)}
+        for its_week, some in self.by_week.items():
             if not is_undated(its_week):
-                day = usage.at.astimezone(zone).date() if usage.at else None
                 # `--week` places records that have no time; they count from that week's Monday.
-                self._by_day[day if day and week_of_day(day) == its_week else monday(its_week)].append(usage)
+                start = monday(its_week)
+                for usage in some:
+                    self._by_day[usage.at.astimezone(zone).date() if usage.at else start].append(usage)
+        self._completion_by_day = {day: completion(some) for day, some in self._by_day.items()}
 
     @property
     def first_day(self) -> date | None:
@@ -68,12 +70,19 @@ class History:
         """The 30 days that end with the week. An undated week has no neighbours."""
         if is_undated(week):
             return self.in_week(week)
-        end = last_day(week)
-        return [usage for back in range(HIT_RATE_DAYS) for usage in self._by_day.get(end - timedelta(days=back), ())]
+        return [usage for day in self._recent_days(week) for usage in self._by_day[day]]
 
     def hit_rate(self, week: str) -> float | None:
-        recent = self.recent(week)
-        return completion(recent).rate if recent else 0.0
+        """0 for an unused skill; None when it was used and no outcome is known."""
+        if is_undated(week):
+            parts = [completion(self.by_week[week])] if week in self.by_week else []
+        else:
+            parts = [self._completion_by_day[day] for day in self._recent_days(week)]
+        return Ratio(sum(part.count for part in parts), sum(part.of for part in parts)).rate if parts else 0.0
+
+    def _recent_days(self, week: str) -> list[date]:
+        end = last_day(week)
+        return [day for back in range(HIT_RATE_DAYS) if (day := end - timedelta(days=back)) in self._by_day]
 
     def misuse(self, week: str) -> Ratio:
         marks = [usage.misrouted for usage in self.in_week(week) if usage.conversation_id is not None]

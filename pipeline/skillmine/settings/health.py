@@ -17,4 +17,4 @@ class HealthSettings(Section):
     grace_days: int = Field(30, ge=0, le=3650)
     sources: tuple[UsageSource, ...] = Field(("logs", "executor"), min_length=1)
     chain_min_conversations: int = Field(10, ge=1)
-    chain_min_share: float = Field(0.05, ge=0, le=1)
+    chain_min_share: float = Field(0.2, ge=0, le=1)

@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from skillmine.disk import write_atomically
-from skillmine.errors import InputError
+from skillmine.errors import InputError, SkillmineError
 from skillmine.execution.answers import Failure
 from skillmine.execution.chain import load_chain, skill_steps
 from skillmine.execution.chain_run import check_chain
 from skillmine.execution.executor import chain_path
 from skillmine.execution.mermaid import to_mermaid
 from skillmine.library import chain_drafts
-from skillmine.library.chains import chain_paths, describe_chain, find_chain, read_chain
+from skillmine.library.chains import ChainFile, chain_paths, describe_chain, find_chain, read_chain
 from skillmine.library.names import folder_named
 from skillmine.mining.sequences import ChainProposal, find_sequences
+from skillmine.model.skill import Package, Skill
 from skillmine.model.topic import Discovery, DraftState, Placement
 from skillmine.model.week import week_label
 from skillmine.settings import Workspace
@@ -67,19 +68,25 @@ def draw_chain(workspace: Workspace, file: str) -> str:
     return to_mermaid(load_chain(chain_path(workspace, file, drafts=True)))
 
 
-def approve_chain(workspace: Workspace, file: str) -> Path:
-    """Check the chain and put it into the library. A draft is moved there; any other file is copied."""
+def approve_chain(workspace: Workspace, file: str, *, override: str = "") -> Path:
+    """Check the chain and put it into the library. A draft is moved there; any other file is copied.
+
+    A chain with a description joins the router, so it passes the gate, unless `override` gives a reason.
+    """
     path = chain_path(workspace, file, drafts=True)
     with hold(workspace):
         check_chain(workspace, load_chain(path), None, None)
-        name = describe_chain(read_chain(path), path).name
+        chain = describe_chain(read_chain(path), path)
+        name = chain.name
         target = workspace.skills_dir / (chain_drafts.draft_name([name]) + chain_drafts.SUFFIX)
         taken = find_chain(workspace.skills_dir, name) or folder_named(workspace.skills_dir, name)
         if taken or target.exists():
             raise InputError(f"The library already has {taken or target}. Edit that, or rename this chain.")
+        if chain.description and not override.strip():
+            _pass_gate(workspace, chain)
+        chain_drafts.record_decision(workspace.root, path, approved=True, override=override.strip())
         write_atomically(target, chain_drafts.without_stamp(path))
         if _is_draft(workspace, path):
-            chain_drafts.record_decision(workspace.root, path, approved=True)
             path.unlink()
     return target
 
@@ -95,6 +102,15 @@ def reject_chain(workspace: Workspace, file: str) -> Path | None:
             return path.replace(path.with_name(f"{path.name}.rejected"))
         path.unlink()
     return None
+
+
+def _pass_gate(workspace: Workspace, chain: ChainFile) -> None:
+    from skillmine.stages.gate import predict_impact  # brings in the router and the encoder
+
+    impact = predict_impact(workspace, Package(Skill(chain.name, chain.description)))
+    if impact.blocked:
+        way_out = "Narrow or remove the chain's description, or give a reason with --override."
+        raise SkillmineError(" ".join([*map(str.strip, impact.lines()), way_out]))
 
 
 def _is_draft(workspace: Workspace, path: Path) -> bool:

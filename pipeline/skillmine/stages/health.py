@@ -8,12 +8,12 @@ from skillmine.errors import InputError
 from skillmine.execution.calls import code_only, find_package
 from skillmine.execution.records import load_calls
 from skillmine.library import load_skills
-from skillmine.library.names import folders_in
 from skillmine.library.history import read_history
+from skillmine.library.names import folders_in
 from skillmine.library.standing import read_standing, write_standing
 from skillmine.model.skill import Package
 from skillmine.model.trajectory import Usage
-from skillmine.model.week import is_undated, monday, week_bounds, week_label, week_of_day
+from skillmine.model.week import default_week, is_undated, monday, week_bounds, week_label, week_of_day
 from skillmine.quality.health import HealthTable, State, Subject, Traffic, assess
 from skillmine.quality.usage import HIT_RATE_DAYS, usage_week
 from skillmine.settings import Workspace
@@ -31,7 +31,7 @@ def weekly_health(workspace: Workspace, week: str | None = None, *, apply: bool 
     subjects = [_subject(workspace, package) for package in packages]
     stored = results.stored_weeks(workspace)
     usage = _usage(workspace) if subjects else []
-    newest = _default_week(_weeks(workspace, stored, usage), _today(workspace))
+    newest = default_week(_weeks(workspace, stored, usage), now=week_of_day(_today(workspace)))
     week = week or newest
     traffic = _traffic(workspace, stored, week) if usage else Traffic()
     table = assess(subjects, usage, traffic, week, zone, settings)
@@ -105,15 +105,8 @@ def _usage(workspace: Workspace) -> list[Usage]:
     return logged + (load_calls(workspace.data_dir) if "executor" in sources else [])
 
 
-def _weeks(workspace: Workspace, stored: Collection[str], usage: list[Usage]) -> set[str]:
-    return {*stored, *filter(None, (usage_week(record, workspace.settings.timezone) for record in usage))}
-
-
-def _default_week(weeks: Collection[str], today: date) -> str:
-    """The newest ended week with data, else the newest."""
-    present = week_of_day(today)
-    dated = [week for week in weeks if not is_undated(week)]
-    return max([week for week in dated if week < present] or dated or weeks or [present])
+def _weeks(workspace: Workspace, stored: Collection[str], usage: list[Usage]) -> list[str]:
+    return [*filter(None, {usage_week(record, workspace.settings.timezone) for record in usage}), *stored]
 
 
 def _traffic(workspace: Workspace, stored: dict[str, int], week: str) -> Traffic:

@@ -50,6 +50,7 @@ def chain(
     check: Annotated[bool, typer.Option("--check", help="Check it and run nothing.")] = False,
     mermaid: Annotated[bool, typer.Option("--mermaid", help="Draw it as a Mermaid flowchart.")] = False,
     approve: Annotated[bool, typer.Option("--approve", help="Check it and put it into the library.")] = False,
+    override: Annotated[str, typer.Option(metavar="REASON", help="Approve it even if it harms routing.")] = "",
     reject: Annotated[bool, typer.Option("--reject", help="Decline a chain draft for good.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Put --mermaid's drawing into JSON, like the rest.")] = False,
     workspace: WorkspaceOption = HERE,
@@ -66,7 +67,7 @@ def chain(
             return chains.inspect_chain(opened, file, None if params is None else _params(params), role)
         if mermaid:
             return {"mermaid": chains.draw_chain(opened, file)}
-        kept = (chains.approve_chain if approve else chains.reject_chain)(opened, file)
+        kept = chains.approve_chain(opened, file, override=override) if approve else chains.reject_chain(opened, file)
         return {"approved": approve, "file": kept and str(kept)}
 
     if check + mermaid + approve + reject > 1:
