@@ -31,7 +31,12 @@ class Lesson:
     name: str
     statements: tuple[tuple[str, float], ...]  # what the skill says about itself, each with a weight up to 1
     requests: tuple[str, ...]
-    negatives: tuple[str, ...]
+    conditions: tuple[str, ...]  # when not to use it
+    negative_examples: tuple[str, ...]
+
+    @property
+    def negatives(self) -> tuple[str, ...]:
+        return self.conditions + self.negative_examples
 
     @property
     def texts(self) -> list[tuple[str, float]]:
@@ -51,13 +56,15 @@ def lessons_of(packages: Sequence[Package]) -> list[Lesson]:
 def _lesson(package: Package) -> Lesson:
     skill = package.skill
     uses: list[str] = []
-    negatives = [example.request for example in skill.negative_examples]
+    conditions: list[str] = []
     for prose in (skill.description, *skill.when_to_use, *skill.required):
         for sentence in _SENTENCE_END.split(_COUNTS.sub("", prose[:MAX_TEXT_CHARS])):
             use, *exclusions = _EXCLUSION.split(sentence)
+            if exclusions and not any(map(str.isalnum, _gist(exclusions[-1]))):  # "For images, do not use it"
+                use, exclusions = "", [use, *exclusions]
             uses.append(use)
-            negatives += [part for exclusion in exclusions for part in _phrases(exclusion)]
-    negatives += [part for condition in skill.forbidden for part in _phrases(condition[:MAX_TEXT_CHARS])]
+            conditions += [part for exclusion in exclusions for part in _phrases(exclusion)]
+    conditions += [part for condition in skill.forbidden for part in _phrases(condition[:MAX_TEXT_CHARS])]
 
     statements = dict.fromkeys(_distinct([*map(_gist, uses), " ".join(name_words(skill.name))]), 1.0)
     for tag, weight in zip(_distinct(skill.tags), TAG_WEIGHTS, strict=False):
@@ -66,7 +73,11 @@ def _lesson(package: Package) -> Lesson:
         statements.setdefault(phrase, CLAUSE_WEIGHT)
     requests = _distinct([*(example.request for example in skill.examples), *package.requests])
     return Lesson(
-        skill.name, tuple(statements.items()) or ((skill.name, 1.0),), requests, _distinct(negatives)[:MAX_NEGATIVES]
+        skill.name,
+        tuple(statements.items()) or ((skill.name, 1.0),),
+        requests,
+        _distinct(conditions)[:MAX_NEGATIVES],
+        _distinct(example.request for example in skill.negative_examples)[:MAX_NEGATIVES],
     )
 
 
@@ -85,8 +96,13 @@ def _phrases(sentence: str) -> list[str]:
     return [gist, *_QUOTED.findall(gist), *listed]
 
 
+def calm(text: str) -> str:
+    """A cased encoder takes shouting, or a capital on every word, for a different request."""
+    return text.lower() if text.isupper() or (text.istitle() and " " in text) else text
+
+
 def _distinct(texts: Iterable[str]) -> tuple[str, ...]:
-    tidy = (" ".join(text[:MAX_TEXT_CHARS].split()) for text in texts)
+    tidy = (calm(" ".join(text[:MAX_TEXT_CHARS].split())) for text in texts)
     return tuple({text.casefold(): text for text in tidy if any(map(str.isalnum, text))}.values())
 
 

@@ -132,8 +132,7 @@ class Index:
     @cached_property
     def _means(self) -> Vectors:
         totals = np.add.reduceat(self.vectors * self.weights[:, None], self.starts)
-        means: Vectors = totals / np.add.reduceat(self.weights, self.starts)[:, None]
-        return means
+        return np.asarray(totals / np.add.reduceat(self.weights, self.starts)[:, None], dtype=np.float32)
 
 
 def _centred(texts: Sequence[str], vectors: Vectors, origins: Vectors) -> Vectors:

@@ -19,7 +19,8 @@ from skillmine.routing import manifest
 from skillmine.routing.cache import Cache
 from skillmine.routing.choice import Choice, choose
 from skillmine.routing.confidence import Scores, chances, log_odds
-from skillmine.routing.lessons import MAX_TEXT_CHARS, Lesson, lessons_of
+from skillmine.routing.exclusions import Terms, exclusions_of, meets
+from skillmine.routing.lessons import MAX_TEXT_CHARS, Lesson, calm, lessons_of
 from skillmine.routing.recall import Encode, Index
 from skillmine.routing.reranking import TEXTS_PER_SKILL, rerank
 from skillmine.routing.result import Candidate, Route, Stage
@@ -52,7 +53,6 @@ class Router:
         self._targets = targets_of(workspace, packages, self._profile)
         self._places = {same_form(target.skill.name): place for place, target in enumerate(self._targets)}
         self._rules = [rule for rule in read_rules(workspace.root) if same_form(rule.skill) in self._places]
-        self._forbidden = [(place, plain(c)) for place, t in enumerate(self._targets) for c in t.skill.forbidden]
         self._given_encoder, self._given_encode = encoder, encode
         self._llm = Client.from_settings(workspace.settings.llm, workspace.cache_dir) if self._settings.llm else None
         if self._settings.llm and not self._llm:
@@ -111,6 +111,11 @@ class Router:
         return lessons_of([target.package for target in self._targets])
 
     @cached_property
+    def _exclusions(self) -> dict[int, list[Terms]]:
+        found = map(exclusions_of, (target.skill for target in self._targets), self._lessons)
+        return {place: exclusions for place, exclusions in enumerate(found) if exclusions}
+
+    @cached_property
     def _index(self) -> Index:
         return Cache(self._workspace.cache_dir, self._encoder, self._given_encode).index(self._lessons)
 
@@ -121,7 +126,7 @@ class Router:
         return [early[request] or recalled[request] for request in requests]
 
     def _ruled_out(self, plain_request: str) -> list[int]:
-        return [place for place, phrase in self._forbidden if phrase in plain_request]
+        return [place for place, exclusions in self._exclusions.items() if meets(plain_request, exclusions)]
 
     def _before_recall(self, request: str, is_open: list[bool]) -> Route | None:
         plain_request = plain(request)
@@ -143,13 +148,12 @@ class Router:
         return Route(None, 0.0, (), Stage.RECALL, "The request has no words.") if plain_request.isspace() else None
 
     def _recall(self, requests: list[str], is_open: list[bool]) -> Iterator[Route]:
-        vectors = (self._given_encode or self._encoder.encode)(requests)
+        vectors = (self._given_encode or self._encoder.encode)(list(map(calm, requests)))
         closed = np.logical_not(is_open)
         for request, vector, odds in zip(
             requests, vectors, log_odds(self._index.signals(requests, vectors)), strict=True
         ):
-            if self._forbidden:
-                odds[self._ruled_out(plain(request))] = -np.inf
+            odds[self._ruled_out(plain(request))] = -np.inf
             # A closed skill keeps its share, so that its requests are declined and not handed to its neighbour.
             scores = chances(odds)
             order = np.argsort(-odds, kind="stable")

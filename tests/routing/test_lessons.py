@@ -1,0 +1,41 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from skillmine.errors import InputError
+from skillmine.routing.lessons import MAX_SKILLS, MAX_TEXTS, lessons_of
+from skillmine.routing.ngrams import Vocabulary, all_cosines
+from tests.routing.shop import TRACK, package
+
+
+def test_a_description_is_split_into_what_it_offers_and_what_it_rules_out():
+    description = 'Use when the user wants to merge PDFs, fill in forms, or says "sign this". Do not use for images.'
+    (lesson,) = lessons_of([package("pdf-tools", description)])
+    assert {"pdf tools", "merge PDFs", "fill in forms", "sign this"} <= {text for text, _ in lesson.statements}
+    assert lesson.negatives == ("images",)
+
+
+def test_a_large_skill_gives_up_requests_and_keeps_its_first_and_last():
+    large = replace(package("large", "Many requests."), requests=tuple(f"request {n}" for n in range(20_000)))
+    trimmed, small = lessons_of([large, TRACK])
+    assert len(trimmed.texts) + len(small.texts) == MAX_TEXTS
+    assert (trimmed.requests[0], trimmed.requests[-1]) == ("request 0", "request 19999")
+    assert small.requests == TRACK.requests
+
+
+def test_too_many_skills_are_refused():
+    with pytest.raises(InputError, match="profile"):
+        lessons_of([TRACK] * (MAX_SKILLS + 1))
+
+
+def test_ngrams_ignore_case_width_and_digits_and_never_span_texts():
+    texts = ["Order 12", "ＯＲＤＥＲ, 99!", "开发票", "发票", "", *(f"other {'abc' * n}" for n in range(60))]
+    vocabulary = Vocabulary.learn(texts)
+    rows = vocabulary.weigh(texts)
+    cosines = all_cosines(rows)
+    assert cosines == pytest.approx((rows @ rows.T).toarray(), abs=1e-5)
+    assert cosines[0, 1] == pytest.approx(1)
+    assert cosines[2, 3] > 0.5
+    assert cosines[1, 2] == 0
+    assert np.array_equal(vocabulary.weigh(texts[2:3]).toarray(), rows[[2]].toarray())

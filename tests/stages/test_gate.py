@@ -1,0 +1,79 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from skillmine.disk import write_atomically
+from skillmine.model.skill import Case
+from skillmine.routing.rules import read_rules
+from skillmine.skillfile import package_files, read_cases
+from skillmine.stages.gate import predict_impact
+from tests.routing.shop import REFUND, THIEF, TRACK, changed, open_shop, package, publish
+from tests.support import skillmine, write_log
+
+BOOKING = package("book-table", "Reserve a restaurant table.", "book a table for two | reserve a table tonight")
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return open_shop(tmp_path)
+
+
+def test_a_skill_that_steals_cases_is_blocked(shop):
+    impact = predict_impact(shop, THIEF)
+    assert impact.blocked
+    assert [loss.skill for loss in impact.losses if loss.blocks] == ["track-parcel"]
+    assert "of its 6 passing cases, over the tolerance of 20%" in impact.lines()[0]
+    assert not (shop.skills_dir / THIEF.skill.name).exists()
+
+
+def test_an_unrelated_skill_passes(shop):
+    impact = predict_impact(shop, replace(BOOKING, cases=(Case("book me a table for four", "book-table"),)))
+    assert impact.lines() == ["All 18 passing test cases of the library still pass.", "Its own cases: 1/1 pass."]
+    assert not impact.blocked
+
+
+def test_a_change_that_breaks_its_own_cases_is_blocked_whatever_its_roles(shop):
+    closed = changed(REFUND, allowed_roles=("support",))
+    assert not predict_impact(shop, closed).blocked
+    assert predict_impact(shop, changed(closed, forbidden=("refund",))).blocked
+
+
+def test_approval_stops_at_the_gate_until_a_reason_is_given(shop):
+    for path, content in package_files(THIEF).items():
+        write_atomically(shop.drafts_dir / THIEF.skill.name / path, content)
+    refused = skillmine("approve", THIEF.skill.name, "--workspace", shop.root)
+    assert refused.status == 1
+    assert "track-parcel loses" in refused.out + refused.err
+    assert not (shop.skills_dir / THIEF.skill.name).exists()
+    assert skillmine("approve", THIEF.skill.name, "--override", "It replaces it", "--workspace", shop.root).status == 0
+    assert (shop.skills_dir / THIEF.skill.name).exists()
+
+
+def test_the_logs_give_moved_requests_rules_and_boundary_cases(tmp_path):
+    shop = open_shop(tmp_path, TRACK)
+    things = [f"{size} {colour} {thing}" for size in ("big", "small") for colour in ("red", "blue", "green", "black")
+              for thing in ("lamp", "chair", "kettle", "coat", "rug")]  # fmt: skip
+    done = {"timestamp": "2026-05-19T10:00:00Z", "success": True}
+    records = [done | {"user_query": f"I want a refund for the {thing}", "skill": "refund-order"} for thing in things]
+    wrong = {"user_query": "send the parcel label to ann@corp.io", "skill": "track-parcel", "misrouted": True}
+    log = write_log(tmp_path / "week.jsonl", [*records, done | wrong])
+    assert skillmine("run", log, "--workspace", tmp_path).status == 0
+
+    impact = predict_impact(shop, REFUND)
+    assert (impact.week, impact.compared_requests) == ("2026-W21", 41)
+    move = impact.moves[0]
+    assert (move.before, move.after, len(move.requests)) == (None, "refund-order", 40)
+
+    publish(tmp_path, REFUND)
+    (proposal,) = skillmine("rules", "--apply", "--json", "--workspace", tmp_path).json["proposals"]
+    assert proposal["right"] == proposal["matched"] >= 10
+    assert [rule.skill for rule in read_rules(tmp_path)] == ["refund-order"]
+    assert "No skill that lacks a rule" in skillmine("rules", "--workspace", tmp_path).out
+
+    assert "track-parcel 1" in skillmine("eval", "--add-misrouted", "--workspace", tmp_path).err
+    assert "no new" in skillmine("eval", "--add-misrouted", "--workspace", tmp_path).err
+    path = shop.skills_dir / "track-parcel/tests/test_cases.json"
+    assert len(read_cases(path, "track-parcel")) == 7
+    added = json.loads(path.read_text(encoding="utf-8"))[-1]
+    assert added == {"input": "send the parcel label to {email}", "expected_skill": None, "kind": "boundary"}
