@@ -128,7 +128,7 @@ def call_of(block: Fields) -> Call:
 
 
 def _own_result(call: Fields, kind: str) -> Result | None:
-    """Some calls hold their result. "Completed" is one only if the provider runs the tool: elsewhere it means written."""
+    """Some calls hold their result. "Completed" means only "written", unless the provider runs the tool."""
     ran = kind in _PROVIDER_RUN and call.get("status") in ("completed", "failed")
     return (
         result_of({**call, "content": None, "value": None})

@@ -19,10 +19,12 @@ def mapped(record: Fields, settings: ReadingSettings) -> Fields:
 
 
 def _renamed(record: Fields, paths: dict[str, str], settings: ReadingSettings) -> Fields:
-    found = {key: value for key, path in paths.items() if (value := _at(record, snake(path))) is not None}
+    found = {key: value for key, path in paths.items() if (value := _at(record, path)) is not None}
     record = record | found
-    role = str(record.get("role")).strip().lower()
-    return record | {"role": meant for name, meant in settings.roles.items() if name.lower() == role}
+    roles = {name.lower(): role for name, role in settings.roles.items()}
+    if role := roles.get(str(record.get("role")).strip().lower()):
+        record["role"] = role
+    return record
 
 
 def _at(value: Any, path: str) -> Any:
@@ -31,10 +33,11 @@ def _at(value: Any, path: str) -> Any:
         value = decoded(value)
         if isinstance(value, list):
             step, _, path = path.partition(".")
-            value = {str(n - shift): item for n, item in enumerate(value) for shift in (0, len(value))}.get(step)
-        elif path in (record := fields(value)):
-            return record[path]
+            index = int(step) if step.removeprefix("-").isdecimal() else len(value)
+            value = value[index] if -len(value) <= index < len(value) else None
+        elif snake(path) in (record := fields(value)):
+            return record[snake(path)]
         else:
             step, _, path = path.partition(".")
-            value = record.get(step)
+            value = record.get(snake(step))
     return value

@@ -7,31 +7,29 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from skillmine.language import word_list
 from skillmine.model.conversation import Role, Signal
 from skillmine.readers.blocks import Part, call_of, is_call, is_result, read_content, result_of
 from skillmine.readers.events import Call, Event, Reaction, Result, Text
 from skillmine.readers.notices import is_interruption, own_words
 from skillmine.readers.ratings import rating_of
 from skillmine.readers.times import Clock
-from skillmine.readers.values import Fields, decoded, fields, first, flag, label, objects
+from skillmine.readers.values import Fields, decoded, fields, first, flag, label, objects, snake
 
-_ROLES = {
-    **dict.fromkeys(["user", "human", "customer", "client", "visitor", "用户", "客户"], "user"),
-    **dict.fromkeys(
-        ["assistant", "ai", "gpt", "model", "bot", "agent", "chatbot", "chatgpt", "助手", "客服"], "assistant"
-    ),
-    **dict.fromkeys(["tool", "function", "observation", "ipython", "function_response", "tool_response"], "tool"),
-    **dict.fromkeys(["tool_result", "toolresult", "tool-response", "environment", "工具"], "tool"),
-    **dict.fromkeys(["function_call", "tool_call", "tool-call"], "call"),
-    **dict.fromkeys(["system", "developer", "系统"], "system"),
-}
+_ROLES = {name: role for role in ("user", "assistant", "tool", "system") for name in word_list(f"{role}_roles")}
+_ROLES |= {"function_call": "call", "tool_call": "call"}
+_MAX_ROLE_CHARS = 40
 _ROLE_KEYS = ("role", "from", "speaker", "sender", "author", "type")
 _CONTENT_KEYS = ("content", "parts", "contents", "value", "text", "message")
 
 
 def read_messages(value: Any, clock: Clock | None = None) -> list[Event]:
     """Times are read only when a clock is given."""
-    return [event for message in objects(value) for event in read_message(message, clock and clock.time_of(message))]
+    return [
+        event
+        for message in objects(value)
+        for event in read_message(message, clock.time_of(message) if clock else None)
+    ]
 
 
 def read_message(message: Fields, at: datetime | None = None) -> Iterator[Event]:
@@ -58,11 +56,15 @@ def role_of(message: Fields) -> str | None:
         name = message.get(key)
         if isinstance(name, dict):
             name = name.get("role")
-        if isinstance(name, str):
-            name = name.strip().lower().removesuffix("chunk").removesuffix("message").removeprefix("messagerole.")
-            if name in _ROLES:
-                return _ROLES[name]
+        if isinstance(name, str) and len(name) < _MAX_ROLE_CHARS and (role := _ROLES.get(name) or _spelled_out(name)):
+            return role
     return None
+
+
+def _spelled_out(name: str) -> str | None:
+    """Such as LangChain's `AIMessageChunk`, or the repr `MessageRole.USER`."""
+    bare = name.strip().removesuffix("Chunk").removesuffix("Message").removeprefix("MessageRole.")
+    return _ROLES.get(snake(bare))
 
 
 def is_message(value: Any) -> bool:

@@ -2,46 +2,17 @@
 
 from typing import Any
 
+from skillmine.language import name_words, word_list
 from skillmine.model.conversation import Signal
 from skillmine.readers.values import Fields, decoded, fields, first, flag, number, snake
 
-_UP = frozenset(
-    [
-        "like",
-        "liked",
-        "up",
-        "thumbs_up",
-        "thumb_up",
-        "upvote",
-        "good",
-        "positive",
-        "helpful",
-        "correct",
-        "satisfied",
-        "👍",
-    ]
-)
-_DOWN = frozenset(
-    [
-        "dislike",
-        "disliked",
-        "down",
-        "thumbs_down",
-        "thumb_down",
-        "downvote",
-        "bad",
-        "negative",
-        "unhelpful",
-        "not_helpful",
-        "incorrect",
-        "unsatisfied",
-        "👎",
-    ]
-)
-_STAR_NAMES = ("star", "csat")
+_SIGNALS = dict.fromkeys(word_list("good_ratings"), Signal.RATED_UP)
+_SIGNALS |= dict.fromkeys(word_list("bad_ratings"), Signal.RATED_DOWN)
 # A score's name is arbitrary and high can be bad, so only names that plainly mean a person's approval count.
-_APPROVAL_NAMES = ("feedback", "thumb", "rating", "satisf", "like", "vote", "helpful", "user_score", *_STAR_NAMES)
-_INVERTED_NAMES = ("dislike", "down", "unhelpful", "not_", "dissatisf", "unsatisf", "negative", "likelihood")
+_THUMB_NAMES = frozenset(["feedback", "thumb", "thumbs", "like", "liked", "vote", "upvote", "helpful", "satisfied"])
+_SCALE_NAMES = frozenset(["rating", "satisfaction"])
+_STAR_NAMES = frozenset(["star", "stars", "csat"])
+_OTHER_NAMES = frozenset(["dislike", "not", "negative", "llm", "judge", "model", "auto", "eval", "predicted"])
 
 
 def rating_of(record: Fields) -> Signal | None:
@@ -61,16 +32,21 @@ def rating_of(record: Fields) -> Signal | None:
 
 def score_signal(name: Any, value: Any) -> Signal | None:
     """What a named score says. The caller has made sure that no model judge gave it."""
-    words = snake(str(name))
-    if any(word in words for word in _INVERTED_NAMES) or not any(word in words for word in _APPROVAL_NAMES):
+    words = set(name_words(str(name)))
+    if words & _OTHER_NAMES or ("down" in words and "up" not in words):
         return None
-    return signal_of(value, stars=any(word in words for word in _STAR_NAMES))
+    if words & _STAR_NAMES:
+        return signal_of(value, stars=True)
+    if words & _THUMB_NAMES or ("user" in words and words <= {"user", "score", "helpfulness"}):
+        return signal_of(value)
+    # On a scale that the name does not give, 1 may be the best mark or the worst.
+    return signal_of(value) if words & _SCALE_NAMES and (value is True or number(value) != 1) else None
 
 
 def signal_of(value: Any, *, stars: bool = False) -> Signal | None:
     """A bare 1 is a thumb up, unless the scale is known to be one to five."""
-    if isinstance(value, str) and len(value) < 20 and (word := snake(value)) in _UP | _DOWN:
-        return Signal.RATED_UP if word in _UP else Signal.RATED_DOWN
+    if isinstance(value, str) and (signal := _SIGNALS.get(snake(value[:40]))):
+        return signal
     amount = number(value)
     if amount is None:
         liked = flag(value)

@@ -38,10 +38,10 @@ def read_source(source: Source, settings: ReadingSettings, zone: tzinfo) -> Read
         yield item
     if wordless:
         logger.warning(
-            "%s: %d conversations hold no request, so they cannot be mined. If their text was stripped or redacted "
-            "at the source, turn on message logging or content capture there.",
+            "Conversations in %s that hold no request, and so cannot be mined: %s. If their text was stripped or "
+            "redacted at the source, turn on message logging or content capture there.",
             source.name,
-            wordless,
+            f"{wordless:,}",
         )
 
 

@@ -44,12 +44,12 @@ def read_records(
                 yield Rejection(f"{name}:{place}", "it is a list, not an object")
         elif not isinstance(value, dict):
             yield Rejection(f"{name}:{place}", str(value) if isinstance(value, BadRecord) else "it is not an object")
-        elif is_record(record := mapped(fields(value), settings)) or depth >= _MAX_WRAPPERS:
-            yield Record(name, place, record)
-        elif (inner := _contents(value, record, settings)) is None:
-            yield Record(name, place, record)
         else:
-            for part in inner:
+            record = mapped(fields(value), settings)
+            inner = None if is_record(record) or depth >= _MAX_WRAPPERS else _contents(value, record, settings)
+            if inner is None:
+                yield Record(name, place, record)
+            for part in inner or ():
                 yield from unpacked(place, part, depth + 1)
 
     try:
@@ -74,8 +74,6 @@ def _contents(value: dict[str, Any], record: Fields, settings: ReadingSettings) 
     def is_log(item: Any) -> bool:
         return isinstance(item, dict) and format_of(mapped(fields(item), settings)) is not None
 
-    if format_of(record):
-        return None
     if len(value) > 1 and all(isinstance(item, list) and _is_dialogue(item) for item in value.values()):
         return [{"id": key, "messages": item} for key, item in value.items()]
     lists = {key: inner for key, inner in record.items() if isinstance(inner, list)}

@@ -66,14 +66,15 @@ def _file(path: Path, name: str, settings: ReadingSettings) -> tuple[Source, Inp
 
 
 def _in_folder(folder: Path, settings: ReadingSettings) -> list[Source]:
-    sources, unknown = [], []
+    sources: list[Source] = []
+    unknown: list[Source] = []
     for path in _candidates(folder):
         named_like_a_log = not _LOG_SUFFIXES.isdisjoint(suffix.lower() for suffix in path.suffixes[-2:])
         # A note beside the logs is no log, whatever --format says.
         source, error = _file(
             path, str(path), settings if named_like_a_log else settings.model_copy(update={"format": None})
         )
-        if not named_like_a_log and (error or not _has_records(path)):
+        if not named_like_a_log and (error or not path.stat().st_size):
             continue
         (unknown if isinstance(error, UnknownFormat) and _is_single_json(path) else sources).append(source)
     if not sources and not unknown:
@@ -88,10 +89,6 @@ def _in_folder(folder: Path, settings: ReadingSettings) -> list[Source]:
             "Skipped %d JSON files that are no known log: %s. `skillmine inspect FILE` says why.", len(unknown), names
         )
     return sources or unknown
-
-
-def _has_records(path: Path) -> bool:
-    return path.stat().st_size > 0
 
 
 def _is_single_json(path: Path) -> bool:

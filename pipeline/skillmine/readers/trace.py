@@ -195,7 +195,7 @@ def _about(tree: Tree, turn: _Turn, *, only: bool) -> Conversation:
         turns=(),
         at=start,
         user_id=next((span.user for span in spans if span.user), None),
-        agent=next((span.agent for span in spans if span.agent), None),
+        agent=next((span.agent for span in tree.in_order if span.agent), None),
         traffic=Traffic.SUB_AGENT if serves_a_tool else Traffic.HUMAN,
         skill=next((span.skill for span in spans if span.skill and span.kind is not Kind.TOOL), None),
         duration_ms=(end - start).total_seconds() * 1000 if start and end and end >= start else None,

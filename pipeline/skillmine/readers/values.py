@@ -11,6 +11,8 @@ from typing import Any
 
 import msgspec
 
+from skillmine.language import word_list
+
 MAX_DEPTH = 200
 TOO_DEEP = f"nested more than {MAX_DEPTH} deep"
 
@@ -24,28 +26,7 @@ _MAX_REPR_CHARS = 200_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[\s-]+")
 _GROUPED_DIGITS = re.compile(r"-?[1-9]\d{0,2}(?:([,' \xa0\u202f])\d{3})(?:\1\d{3})*(?:\.\d+)?")
-_FLAGS = {
-    **dict.fromkeys(
-        [
-            "true",
-            "t",
-            "yes",
-            "y",
-            "on",
-            "success",
-            "succeeded",
-            "successful",
-            "ok",
-            "pass",
-            "passed",
-            "recovered",
-            "resolved",
-        ],
-        True,
-    ),
-    **dict.fromkeys(["false", "f", "no", "n", "off", "failure", "failed", "fail", "error"], False),
-    **{"是": True, "成功": True, "否": False, "失败": False},
-}
+_FLAGS = dict.fromkeys(word_list("true_values"), True) | dict.fromkeys(word_list("false_values"), False)
 _BLANKS = frozenset(["", "null", "none", "nan", "n/a", "na", "#n/a", "\\n", "-", "unknown"])
 
 
@@ -172,6 +153,8 @@ def label(value: Any) -> str | None:
 
 
 def number(value: Any) -> float | None:
+    if value is None:
+        return None
     if isinstance(value, str):
         value = value.strip()
         grouped = _GROUPED_DIGITS.fullmatch(value)

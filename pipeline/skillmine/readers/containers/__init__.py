@@ -1,5 +1,6 @@
 """The values in a file, whatever holds them."""
 
+import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from skillmine.readers.containers.text import WRONG_ENCODING, is_undecoded, open
 from skillmine.readers.values import BadRecord
 
 _HEAD_CHARS = 2**18
+_NUL_AFTER_EACH = re.compile(r"(?:[^\0]\0){8}")
 _PARQUET_MAGIC = b"PAR1"
 _UNSUPPORTED = {
     b"PK\x03\x04": "a zip archive or an Excel workbook. Unpack it, or save it as CSV in UTF-8",
@@ -42,12 +44,7 @@ def read_values(path: Path, encoding: str, columns: Collection[str]) -> Iterator
 def _read_text(path: Path, encoding: str, columns: Collection[str]) -> Iterator[tuple[str, Any]]:
     with open_text(path, encoding) as (stream, _):
         head = stream.read(_HEAD_CHARS)
-    lines = [line for line in head.split("\n") if line.strip()]
-    if (
-        "\0" in head[:2] + head[3:4]
-        and head.strip("\0").count("\0") > len(head) / 5
-        or 2 * sum(map(is_undecoded, lines)) > len(lines)
-    ):
+    if _is_misdecoded(head):
         raise InputError(f"it is {WRONG_ENCODING}.")
     with open_text(path, encoding) as (stream, raw):
         if is_json_lines(head):
@@ -58,3 +55,9 @@ def _read_text(path: Path, encoding: str, columns: Collection[str]) -> Iterator[
             yield from read_csv(stream, head, columns)
         if raw.damaged:
             yield "end", BadRecord("the gzip data is damaged or cut off here")
+
+
+def _is_misdecoded(head: str) -> bool:
+    """As against a few bad bytes, which cost only their own records. UTF-16 read as UTF-8 is half NULs."""
+    lines = [line for line in head.split("\n") if line.strip()]
+    return 2 * sum(map(is_undecoded, lines)) > len(lines) or _NUL_AFTER_EACH.search(head[:100]) is not None

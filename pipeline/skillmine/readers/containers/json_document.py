@@ -167,7 +167,8 @@ def _value(cursor: _Cursor, depth: int) -> Iterator[Any]:
 
 def _members(cursor: _Cursor, depth: int) -> Iterator[Any]:
     """The elements of a page, or else the object itself."""
-    began, record, is_page = cursor.offset, {}, False
+    began, is_page = cursor.offset, False
+    record: dict[str, Any] = {}
     cursor.at += 1
     while (start := cursor.peek()) != "}":
         if is_page and not start:

@@ -2,20 +2,19 @@
 
 import csv
 import io
-import re
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
 from skillmine.errors import InputError
+from skillmine.language import word_list
 from skillmine.readers.containers.text import MAX_RECORD_BYTES, TOO_LARGE, bounded_lines, fault_of
 from skillmine.readers.values import BadRecord, scrub, snake
 
 _DELIMITERS = ",;\t|"
 _ROWS_TO_TRY = 30
 _PARQUET_BATCH_ROWS = 512
-_FOOTER = re.compile(r"\(\d+ rows?\)|(?:grand )?totals?:?|合计|总计", re.IGNORECASE)
 
 
 def read_csv(stream: TextIO, head: str, known: Collection[str]) -> Iterator[tuple[str, Any]]:
@@ -73,7 +72,8 @@ class _Lines:
 
 def _layout(head: str, known: Collection[str]) -> tuple[int, str, list[str]]:
     """The header's line number, the delimiter and the header."""
-    best, best_score = (0, ",", []), (-1, -1)
+    best: tuple[int, str, list[str]] = 0, ",", []
+    best_score = -1, -1
     for number, line in enumerate(islice(io.StringIO(head.removeprefix("\ufeff")), _ROWS_TO_TRY), 1):
         for delimiter in _DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
@@ -96,7 +96,7 @@ def _record(header: list[str], row: list[str], *, torn: bool) -> Any:
         )
     if len(row) < len(header) and (torn or len(row) == 1 < len(header) - 1):
         return BadRecord(f"it has only {len(row)} of {len(header)} cells: it is cut off, or is a note")
-    if len(header) > 1 and _FOOTER.fullmatch(row[0].strip()):
+    if len(header) > 1 and row[0].strip(" :：").lower() in word_list("total_rows"):
         return BadRecord("it is a row of totals")
     return dict(zip(header, row + [""] * len(header), strict=False))
 

@@ -152,7 +152,7 @@ def _conversation(lines: list[_Line]) -> Conversation:
 def _in_order(lines: list[_Line]) -> list[_Line]:
     """By time across files and agents, but each agent's own lines stay as written: clocks step back."""
     latest: dict[tuple[str, str | None], float] = {}
-    timed = []
+    timed: list[tuple[float, _Line]] = []
     for line in lines:
         writer = line.session, line.sub_agent
         before = latest.get(writer, timed[-1][0] if timed and not line.at else 0)

@@ -183,7 +183,8 @@ def _add_tool_content(span: Span, attributes: Attributes, events: list[tuple[Any
 
 
 def _add_dialogue(span: Span, attributes: Attributes, events: list[tuple[Any, Attributes]]) -> None:
-    sent, received = [], []
+    sent: list[Any] = []
+    received: list[Any] = []
     for name, details in events:
         if role := _MESSAGE_EVENTS.get(str(name)):
             message = {"role": role, **details, "event.name": name}
