@@ -3,6 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -76,17 +77,21 @@ class _OnDask:
 
     def _result(self, future: Any) -> Any:
         """Dask runs a dead worker's items again on another, and would wait for ever if none were left."""
-        from distributed import KilledWorker, wait
+        from distributed import KilledWorker
 
         while True:
             try:
-                wait(future, timeout=_POLL_S)
-                return future.result(timeout=self.timeout_s)
+                error = future.exception(timeout=_POLL_S)
+                if error is None:
+                    return future.result(timeout=self.timeout_s)
+                break
             except TimeoutError:
-                if future.status == "error":
-                    raise
                 self._threads()
-            except KilledWorker:
-                raise SkillmineError(
-                    "Several Dask workers died on the same item. Give them more memory, or split the largest log file."
-                ) from None
+            except CancelledError as cancelled:
+                error = cancelled
+                break
+        if isinstance(error, KilledWorker):
+            raise SkillmineError("Several Dask workers died on one item. Give them more memory, or split large logs.")
+        if isinstance(error, CancelledError):
+            raise SkillmineError("The Dask scheduler went away. Finished work is kept: start it and run again.")
+        raise error

@@ -62,8 +62,9 @@ def _check_reachable() -> None:
         try:
             client.read_flows(limit=1)  # unlike the health check, this needs the right key
         except (httpx.HTTPError, ValueError) as error:
-            refused = isinstance(error, httpx.HTTPStatusError)
-            cause = f"it answered {error.response.status_code}" if refused else type(error).__name__  # type: ignore[attr-defined]
+            cause = type(error).__name__
+            if isinstance(error, httpx.HTTPStatusError):
+                cause = f"it answered {error.response.status_code}"
             address = httpx.URL(str(get_current_settings().api.url)).copy_with(userinfo=b"")
             raise SkillmineError(
                 f"Cannot use the Prefect server at {address} ({cause}). Start it, or correct PREFECT_API_URL and its "
@@ -95,13 +96,18 @@ def _quiet_console() -> Iterator[None]:
     if "PREFECT_LOGGING_LEVEL" in os.environ:
         yield
         return
+
+    def hide(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.ERROR and "runner" in record.name:  # a scheduled run that could not start, say
+            _log.warning("Prefect: %s", record.getMessage())
+        return False
+
     # A filter, because Prefect resets its handlers' levels at each run. The variable is for the runs' own processes.
-    nothing = logging.Filter("no such logger")
     with ExitStack() as stack, _environment(PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="CRITICAL"):
         for handler in logging.getLogger().handlers:
             if isinstance(handler, PrefectConsoleHandler):
-                handler.addFilter(nothing)
-                stack.callback(handler.removeFilter, nothing)
+                handler.addFilter(hide)
+                stack.callback(handler.removeFilter, hide)
         yield
 
 

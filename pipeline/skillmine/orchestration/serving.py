@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -51,18 +52,20 @@ def serve(
             raise InputError(f"{log} does not exist. Give the file or folder that each run should read.")
     name = deployment_name(workspace.root)
     with connected(lasting=True, port=settings.port):
-        runner = Runner(name=name, limit=1, pause_on_shutdown=False)
-        deployment_id = runner.add_flow(
-            weekly,
+        deployment = weekly.to_deployment(
             name=name,
             schedule=Cron(cron, timezone=zone.key),
             parameters=flow_parameters(workspace.root, logs) | {"overrides": overrides},
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
+        # A deployment, not the flow itself: each run then imports the code in a fresh process.
+        runner = Runner(name=name, limit=1, pause_on_shutdown=False)
+        deployment_id = runner.add_deployment(deployment)
         ui = get_current_settings().ui_url
         page = ui and f"{ui}/deployments/deployment/{deployment_id}"
         on_ready(Serving(f"{weekly.name}/{name}", cron, next_run(cron, zone, datetime.now(UTC)), page))
-        asyncio.run(runner.start())
+        with suppress(KeyboardInterrupt):
+            asyncio.run(runner.start())
 
 
 def deployment_name(root: Path) -> str:

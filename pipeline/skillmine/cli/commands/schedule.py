@@ -30,3 +30,4 @@ def schedule(
         warn("Ctrl-C stops serving.")
 
     serve(workspace, logs, overrides={"schedule": {"cron": cron, "port": port}}, on_ready=announce)
+    warn("Stopped serving. Runs that fall due meanwhile happen at the next start.")
