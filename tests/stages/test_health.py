@@ -8,6 +8,8 @@ from skillmine.execution import Executor
 from skillmine.library import load_skills
 from skillmine.library.history import History, Release, write_history
 from skillmine.model.week import monday, shift_week
+from skillmine.quality.health_table import to_paragraphs
+from skillmine.settings import Workspace
 from skillmine.stages import health as stage
 from tests.execution.library import ECHO, write_skill
 from tests.support import skillmine, write_log
@@ -178,3 +180,11 @@ def test_the_table_markdown_and_csv_show_denominators_and_keep_names_as_text(roo
     odd, greedy = csv.DictReader(io.StringIO(printed("--format", "csv")))
     assert (odd["name"], odd["misuse_rate"]) == ("'=1+1|<b>", "")
     assert [greedy[key] for key in ("misuse_rate", "misuse_count", "misuse_of")] == ["0.2", "4", "20"]
+
+
+def test_a_narrow_terminal_gets_paragraphs_with_whole_figures(root):
+    assert to_paragraphs(stage.weekly_health(Workspace.open(root), week(2)), 80).splitlines() == [
+        "greedy: watch, tighten the triggers",
+        "    Calls: 20   Success: 100% (20/20)   Misuse: 20% (4/20)   Avg time: unknown",
+        "    30-day hit rate: 100% (40/40)   30-day traffic: 100% (40/40)",
+    ]

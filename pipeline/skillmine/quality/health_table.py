@@ -3,16 +3,18 @@
 import csv
 import io
 import re
+import textwrap
 
 from skillmine.model.week import week_label
-from skillmine.quality.health import HealthRow, HealthTable
+from skillmine.quality.health import HealthRow, HealthTable, State
 from skillmine.quality.usage import Ratio
 
-HEADERS = ("Skill", "Calls", "Success", "Misuse", "Avg time", "Hit rate, 30 d", "Traffic, 30 d", "State", "Note")
+HEADERS = ("Skill", "Calls", "Success", "Misuse", "Avg time", "30-day hit rate", "30-day traffic", "State", "Note")
 UNKNOWN = "unknown"
+MIN_TABLE_WIDTH = 150
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
-_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]")
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")  # an underscore inside a word marks nothing
 
 
 def cells(row: HealthRow) -> tuple[str, ...]:
@@ -43,10 +45,22 @@ def remarks(table: HealthTable) -> list[str]:
         names = ", ".join(f"{name} ({calls:,})" for name, calls in table.not_in_library.items())
         lines.append(f"Called but not in the library: {names}.")
     if table.applied:
-        lines.append(f"Demoted now: {', '.join(table.applied)}. `skillmine restore NAME` brings one back.")
-    elif advised := [row.name for row in table.rows if row.state == "demote"]:
-        lines.append(f"`skillmine health --apply` would demote: {', '.join(advised)}.")
+        lines.append(f"Demoted now: {', '.join(table.applied)}. To bring one back: skillmine restore NAME")
+    elif advised := [row.name for row in table.rows if row.state is State.DEMOTE]:
+        lines.append(f"With --apply, this would demote: {', '.join(advised)}.")
     return lines
+
+
+def to_paragraphs(table: HealthTable, width: int) -> str:
+    """For a terminal that is too narrow for the table."""
+    lines: list[str] = []
+    for row in table.rows:
+        figures = (f"{header}: {cell}" for header, cell in zip(HEADERS[1:-2], cells(row)[1:-2], strict=True))
+        # No-break spaces keep each figure on one line with its title.
+        text = "   ".join(figure.replace(" ", "\xa0") for figure in figures)
+        wrapped = textwrap.fill(text, width, initial_indent="    ", subsequent_indent="    ", break_on_hyphens=False)
+        lines += f"{row.name}: {row.state}, {row.note}", wrapped.replace("\xa0", " ")
+    return "\n".join(lines)
 
 
 def to_markdown(table: HealthTable) -> str:

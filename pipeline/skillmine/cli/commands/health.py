@@ -1,5 +1,7 @@
 """Commands that keep the library healthy."""
 
+import shutil
+import sys
 from enum import StrEnum
 from typing import Annotated
 
@@ -43,7 +45,10 @@ def health(
         say((health_table.to_csv if output is Output.CSV else health_table.to_markdown)(table).rstrip("\n"))
     else:
         say(f"Skill health, {week_label(table.week)}\n")
-        if table.rows:
+        width = shutil.get_terminal_size().columns
+        if table.rows and sys.stdout.isatty() and width < health_table.MIN_TABLE_WIDTH:
+            say(health_table.to_paragraphs(table, width))
+        elif table.rows:
             print_table(health_table.HEADERS, map(health_table.cells, table.rows), right=health_table.HEADERS[1:-2])
         if remarks := health_table.remarks(table):
             say("\n" * bool(table.rows) + "\n".join(remarks))
@@ -97,4 +102,6 @@ def impact(
         return
     say(f"{found.title()}\n")
     print_table(found.headers(), found.rows())
+    for label in (label for label, size in found.sizes.items() if not size):
+        say(f"\nNo trajectory of these weeks falls under {label!r}, so there is nothing to compare yet.")
     say(f"\nBrackets hold 95% intervals. {CAVEAT}")
