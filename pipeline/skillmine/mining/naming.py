@@ -6,25 +6,22 @@ from collections.abc import Collection, Iterable
 from itertools import chain, count
 
 from skillmine.language import HAN, word_list
-from skillmine.mining.drafting.gist import Mood, gist_of, stem
+from skillmine.mining.drafting.gist import Mood, gist_of, is_content, stem
 from skillmine.model.topic import Topic
 
 MAX_NAME_CHARS = 64
 MAX_EXTRA_WORDS = 3
-_VERBS = {Mood.COMMAND: "handle", Mood.QUESTION: "answer", Mood.PROBLEM: "troubleshoot"}
-_HAN_VERBS = {Mood.COMMAND: "处理", Mood.QUESTION: "查询", Mood.PROBLEM: "排查"}
 
 
 def name_topic(topic: Topic, taken: Collection[str]) -> str:
     """From the goal tool where there is one, and else from the requests; Chinese is spelt in pinyin."""
     gist = gist_of(topic)
-    subject = [word for word in gist.subject if word not in word_list("determiners")]
-    if subject and HAN.search(subject[0]):
-        verb = gist.verb or _HAN_VERBS[gist.mood]
-    else:
-        verb = gist.verb or ("check" if topic.goal_tools or "my" in gist.phrase else _VERBS[gist.mood])
-        verb = _VERBS[gist.mood] if gist.mood is Mood.PROBLEM and not gist.verb else verb
-    parts = [_ascii(verb) or "handle", *(filter(None, map(_ascii, subject)))]
+    verb, subject = gist.verb, list(gist.subject)
+    if gist.mood is Mood.COMMAND and not topic.goal_tools and len(gist.phrase) > 1:
+        said = [word for word in gist.phrase[1:] if is_content(word) or word in word_list("particles") - {"in"}]
+        joint = gist.phrase[2:3] if gist.phrase[1] == "something" else ()
+        subject = [*joint, *(said if len(said) >= len(subject) else subject)]
+    parts = [_ascii(verb) or "handle", *filter(None, map(_ascii, subject))]
     used = {stem(word) for word in (verb, *subject)}
     extras = [spelt for term in gist.terms if stem(term) not in used and (spelt := _ascii(term))]
     if len(parts) == 1:

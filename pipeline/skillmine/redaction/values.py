@@ -6,14 +6,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 from skillmine.language import HAN, name_words, phrase_pattern, word_list, words
 from skillmine.model.conversation import Conversation, Role
 
 MAX_RESULT_CHARS = 200_000
+MAX_LEAVES = 2000
 MAX_DEPTH = 12
-MAX_VALUE_TOKENS = 40
+MAX_VALUE_CHARS = 200
+MAX_TEXT_CHARS = 2000
+SLIP_RATIO = 8
 ANY_KEY = "*"
 ANY_ITEM = "[]"
 
@@ -23,10 +27,10 @@ _DIGITS = re.compile(r"\d{3}")
 _PROPER = r"[A-Z][^\W\d_]+(?:[ '-][A-Z][^\W\d_]+){0,2}"
 
 FieldPath = tuple[str, ...]
+Value = tuple[tuple[str, ...], str]  # its lower-case tokens, and its mask
 
 
-@dataclass(frozen=True, slots=True)
-class Leaf:
+class Leaf(NamedTuple):
     """A scalar inside a tool's arguments or result."""
 
     path: FieldPath
@@ -34,8 +38,9 @@ class Leaf:
     holder: Mapping[str, Any]  # the nearest object around it
 
 
+@lru_cache(maxsize=4096)
 def parse_result(result: str | None) -> Any:
-    """A result's JSON object or array, or else its text."""
+    """A result's JSON object or array, or else its text. Callers share it, and must not change it."""
     text = (result or "").strip()
     if text[:1] in ("{", "[") and len(text) <= MAX_RESULT_CHARS:
         try:
@@ -43,6 +48,13 @@ def parse_result(result: str | None) -> Any:
         except (ValueError, RecursionError):
             return text
     return text
+
+
+@lru_cache(maxsize=4096)
+def result_leaves(result: str | None) -> tuple[Leaf, ...]:
+    """None for a result that is plain text."""
+    data = parse_result(result)
+    return () if isinstance(data, str) else tuple(islice(leaves(data), MAX_LEAVES))
 
 
 def leaves(data: Any, path: FieldPath = (), holder: Mapping[str, Any] | None = None) -> Iterator[Leaf]:
@@ -111,22 +123,33 @@ class ValueMasker:
 
     @classmethod
     def learn(cls, conversations: Iterable[Conversation]) -> "ValueMasker":
-        votes: Counter[tuple[tuple[str, ...], str]] = Counter()
+        given: Counter[Value] = Counter()
+        said: Counter[str] = Counter()
+        plain: Counter[tuple[str, ...]] = Counter()
         results = set()
         for conversation in conversations:
+            found: set[Value] = set()
             for turn in conversation.turns:
                 if turn.role is Role.USER:
-                    votes.update((_tokens(found["name"]), "name") for found in _introduced().finditer(turn.text))
+                    said[turn.text[:MAX_TEXT_CHARS]] += 1
                 for call in turn.calls:
-                    votes.update(_private_values(call.tool, call.arguments))
-                    if call.result:
-                        results.add((call.tool, call.result))
+                    found.update(_private_values(call.tool, leaves(call.arguments)))
+                    results.add((call.tool, call.result))
+            given.update(found)
+            arguments = {
+                value for call in conversation.calls for value in call.arguments.values() if type(value) is str
+            }
+            plain.update({_tokens(value) for value in arguments if len(value) < 40} - {tokens for tokens, _ in found})
+        for text, count in said.items():
+            for name in _introduced_names(text):
+                given[_tokens(name), "name"] += count
+        returned = {value for result in results for value in _result_values(*result)}
+        slips = _slips(given, plain, said) - {tokens for tokens, _ in returned}
         kinds: dict[tuple[str, ...], str] = {}
         # An argument's name says more than a result's path, so arguments choose the mask.
-        for tokens, kind in sorted(votes, key=lambda pair: (pair[1] == "name", -votes[pair], pair)):
-            kinds.setdefault(tokens, kind)
-        for tokens, kind in sorted({pair for result in results for pair in _result_values(*result)}):
-            kinds.setdefault(tokens, kind)
+        for tokens, kind in [*sorted(given, key=lambda v: (v[1] == "name", -given[v], v)), *sorted(returned)]:
+            if tokens not in slips:
+                kinds.setdefault(tokens, kind)
         lengths = defaultdict(set)
         for tokens in kinds:
             lengths[tokens[0]].add(len(tokens))
@@ -144,6 +167,8 @@ class ValueMasker:
             return text
         spans = list(_TOKEN.finditer(text))
         tokens = [span[0].casefold() for span in spans]
+        if self.lengths.keys().isdisjoint(tokens):
+            return text
         pieces, copied, at = [], 0, 0
         while at < len(tokens):
             candidates = (tuple(tokens[at : at + length]) for length in self.lengths.get(tokens[at], ()))
@@ -157,6 +182,27 @@ class ValueMasker:
         return "".join(pieces) + text[copied:]
 
 
+@lru_cache(maxsize=32768)
+def _introduced_names(text: str) -> tuple[str, ...]:
+    return tuple(found["name"] for found in _introduced().finditer(text))
+
+
+def _slips(given: Counter[Value], plain: Counter[tuple[str, ...]], said: Counter[str]) -> set[tuple[str, ...]]:
+    """Words that an agent put in a personal field by mistake: far more often, they are ordinary words or values."""
+    personal: Counter[tuple[str, ...]] = Counter()
+    for (tokens, _), count in given.items():
+        if "".join(tokens).isalpha():
+            personal[tokens] += count
+    if not personal:
+        return set()
+    written = Counter(re.findall(r"\w+", " ".join(said)))
+    return {
+        tokens
+        for tokens, count in personal.items()
+        if max(plain[tokens], written[" ".join(tokens)] - written[" ".join(tokens).title()]) >= SLIP_RATIO * count
+    }
+
+
 def _is_ordinary_word(span: re.Match[str], text: str) -> bool:
     """A customer called May or Will must not turn every "may" and "Will you" into a mask."""
     if span[0].casefold() not in word_list("stop_words"):
@@ -165,32 +211,37 @@ def _is_ordinary_word(span: re.Match[str], text: str) -> bool:
     return not span[0].istitle() or not before or before[-1] in ".!?"
 
 
+@lru_cache(maxsize=16384)
 def _tokens(value: str) -> tuple[str, ...]:
     return tuple(span[0].casefold() for span in _TOKEN.finditer(value))
 
 
 @lru_cache(maxsize=4096)
-def _result_values(tool: str, result: str) -> frozenset[tuple[tuple[str, ...], str]]:
-    return frozenset(_private_values(tool, parse_result(result)))
+def _result_values(tool: str, result: str | None) -> frozenset[Value]:
+    return frozenset(_private_values(tool, result_leaves(result)))
 
 
-def _private_values(tool: str, data: Any) -> Iterator[tuple[tuple[str, ...], str]]:
-    for leaf in leaves(data):
-        if isinstance(leaf.value, bool | float | None):
-            continue
-        text = str(leaf.value)
-        kind = private_kind(leaf, tool) or ("id" if _id_shape().fullmatch(text) and not text.isdigit() else None)
-        if kind is None or len(text) > 200 or MASK.search(text):
-            continue
-        for value in (text, *(text.split() if kind.endswith("name") else ())):
-            tokens = _tokens(value)
-            if _is_distinctive(value, kind) and 0 < len(tokens) <= MAX_VALUE_TOKENS:
-                yield tokens, kind
+def _private_values(tool: str, found: Iterable[Leaf]) -> Iterator[Value]:
+    for leaf in found:
+        if type(leaf.value) in (str, int) and len(text := str(leaf.value)) <= MAX_VALUE_CHARS:
+            yield from _spellings(text, private_kind(leaf, tool))
+
+
+@lru_cache(maxsize=32768)
+def _spellings(text: str, kind: str | None) -> tuple[Value, ...]:
+    """What to mask for one value: itself, and each part of a name."""
+    kind = kind or ("id" if _id_shape().fullmatch(text) and not text.isdigit() else None)
+    if kind is None or MASK.search(text):
+        return ()
+    parts = [part for part in text.split() if part.casefold().rstrip(".") not in word_list("titles")]
+    is_name = kind.endswith("name") and len(parts) <= 4
+    values = (" ".join(parts), *filter(str.istitle, parts)) if is_name else (text,)
+    return tuple((_tokens(value), kind) for value in values if _is_distinctive(value, kind) and _tokens(value))
 
 
 def _is_distinctive(value: str, kind: str) -> bool:
     """Masking every "12", "NY" or "none" would garble requests and hide nobody."""
-    if value.casefold().rstrip(".") in word_list("placeholder_values") | word_list("titles"):
+    if value.casefold().rstrip(".") in word_list("placeholder_values"):
         return False
     if kind.split("_")[-1] in word_list("id_fields"):
         return len(value) >= 3 and (any(map(str.isdigit, value)) or (value.isupper() and len(value) >= 5))

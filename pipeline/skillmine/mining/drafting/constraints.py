@@ -50,8 +50,7 @@ def write_constraints(
 
 
 def _state(sheet: Sheet, precondition: Precondition) -> Rule:
-    state, accepted = precondition.state, precondition.accepted
-    holding = [sighting.work for sighting in accepted if sighting.state == state]
+    holding, accepted = precondition.holding, precondition.accepted
     text = sheet.say(
         "constraints.state_backed" if precondition.backed else "constraints.state_observed",
         state=state_clause(sheet, precondition),
@@ -65,8 +64,9 @@ def _state(sheet: Sheet, precondition: Precondition) -> Rule:
 
 
 def _stated_by_tool(sheet: Sheet, failures: Sequence[Failure]) -> Iterator[Rule]:
-    for failure in failures:
-        if phrase_pattern("rule_notices").search(failure.message) and not failure.action.is_command:
+    for at, failure in enumerate(failures):
+        is_new = all(other.message != failure.message for other in failures[at + 1 :])
+        if is_new and phrase_pattern("rule_notices").search(failure.message) and not failure.action.is_command:
             values = {"tool": code(failure.action.tool), "message": sheet.quote(failure.message)}
             text = sheet.say("constraints.stated", count=len(failure.incidents), **values)
             yield True, sheet.claim(SECTION, text, (incident.work for incident in failure.incidents))
@@ -124,6 +124,7 @@ def _enums(sheet: Sheet, arguments: Sequence[Argument]) -> Iterator[Rule]:
                 "constraints.enum", name=code(argument.name), values=sheet.join(map(sheet.quote, enum), "or")
             )
             within = [use.work for use in argument.uses if use.value in enum]
-            yield False, sheet.tally(SECTION, text, within, [use.work for use in argument.uses])
+            line = sheet.counted(text, len(within), len(argument.values))
+            yield False, sheet.claim(SECTION, line, within, (use.work for use in argument.uses))
     if named:
         sheet.ask("enum", names=sheet.names(named))

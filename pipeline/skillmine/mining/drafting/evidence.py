@@ -62,6 +62,8 @@ def write_evidence(
         lines += _fit(sheet, topic, works, flow, toolset)
     if any(step.kind in (StepKind.ASK, StepKind.CONFIRM) for step in steps):
         lines.append(sheet.say("evidence.keywords"))
+    if not flow.nodes:
+        lines.append(sheet.say("evidence.no_calls"))
     if rare_failures:
         lines.append(sheet.say("evidence.rare_failures", count=rare_failures))
     if len(shares.covered) < MIN_COVERED:

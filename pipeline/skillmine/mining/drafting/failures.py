@@ -10,8 +10,10 @@ from skillmine.redaction.values import MASK, ValueMasker, parse_result
 MAX_MESSAGE_CHARS = 240
 # In a larger object, a status describes the record that was asked for and not the call.
 MAX_NOTICE_FIELDS = 4
+ENDS_CHARS = 2000
 
-_LABEL = re.compile(r"^(?:<\w+>)?\s*(?:(?:error|错误)\s*[:：]\s*)?|</\w+>$", re.IGNORECASE)
+_TAG = re.compile(r"</?\w*error\w*>")
+_LABEL = re.compile(r"^(?:error|错误)\s*[:：]\s*", re.IGNORECASE)
 _NEGATED = re.compile(
     r"\b(?:0|no|without|not) (?:\w+ )?(?:errors?|fail\w+|conflicts?)\b|(?:没有|无)(?:错误|冲突)", re.I
 )
@@ -67,7 +69,8 @@ def error_message(result: str | None) -> str:
         data = data[keys[0]]
     if not isinstance(data, str):
         return next(iter(notices(result)), "")
-    lines = [line.strip(" =-\t") for line in data.splitlines() if line.strip(" =-\t")]
+    text = _TAG.sub("", data if len(data) <= 2 * ENDS_CHARS else f"{data[:ENDS_CHARS]}\n{data[-ENDS_CHARS:]}")
+    lines = [_LABEL.sub("", line.strip(" =-\t")) for line in text.splitlines() if line.strip(" =-\t")]
     causes = [line for line in lines if _ERROR_LINE.search(line) and not line.startswith("Traceback")]
     # A traceback and a test report both end with their verdict.
     return (causes[-1] if causes else lines[0] if lines else "")[:MAX_MESSAGE_CHARS]

@@ -26,7 +26,7 @@ MIN_COMPLETE = 5
 _PIN = re.compile(r"`([^`=\s]+)=([^`=\s]+)`")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Node:
     """A call step."""
 
@@ -38,10 +38,10 @@ class Node:
     free: tuple[int, ...] = ()  # earlier nodes that may also come after this one
 
     def matches(self, event: Event) -> bool:
-        return any(
-            action.tool in (event.action.tool, event.call.tool) and action.mode in ("", event.action.mode)
-            for action in self.actions
-        )
+        for tool, _, mode, _ in self.actions:
+            if tool in (event.action.tool, event.call.tool) and mode in ("", event.action.mode):
+                return True
+        return False
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,7 @@ def learn_flow(successes: Sequence[Work], goal_tools: Collection[str], toolset: 
     floor = max((OPTIONAL_SHARE if goals else LOOSE_OPTIONAL_SHARE) * len(paths), min(MIN_SUPPORT, len(paths) / 2))
     usual = sorted((a for a in users if a in goals or len(users[a]) >= floor), key=lambda a: (-len(users[a]), a))
     groups = _group_alternatives(usual, users, sequences, goals, toolset)
+    groups = [g for g in groups if g[0] in goals or not goals or _belongs(g, complete, users, goals)]
     groups.sort(key=lambda group: (group[0] not in goals, -len(set().union(*(users[a] for a in group)))))
     nodes = [_node(group, sequences, group[0] in goals, toolset) for group in groups[:MAX_CALL_STEPS]]
     return Flow(_in_order(nodes, sequences), complete if nodes else successes)
@@ -101,10 +102,12 @@ def follows(nodes: Sequence[Node], events: Sequence[Event], toolset: Toolset) ->
 
     Extra lookups are allowed, and so is stopping at a step that the tool refused to the end.
     """
-    accepted = {at for at, node in enumerate(nodes) if any(e.accepted and node.matches(e) for e in events)}
+    kinds = {(event.action, event.call.tool): event for event in events}
+    steps_of = {kind: [at for at, node in enumerate(nodes) if node.matches(event)] for kind, event in kinds.items()}
+    accepted = {at for event in events if event.accepted for at in steps_of[event.action, event.call.tool]}
     begun: list[int] = []
     for event in events:
-        matching = [at for at, node in enumerate(nodes) if node.matches(event)]
+        matching = steps_of[event.action, event.call.tool]
         if not event.accepted and (not matching or accepted.intersection(matching)):
             continue
         due = [at for at in matching if at not in begun and _may_begin(nodes, at, begun)]
@@ -118,7 +121,8 @@ def follows(nodes: Sequence[Node], events: Sequence[Event], toolset: Toolset) ->
                 return False
         elif event.accepted and all(node.changes_data and not node.repeats for node in again):
             return False
-    stop = min((at for at in begun if at not in accepted and not nodes[at].optional), default=len(nodes))
+    refused = [at for at in begun if at not in accepted and (not nodes[at].optional or at == begun[-1])]
+    stop = min(refused, default=len(nodes))
     return all(node.optional or at in begun for at, node in enumerate(nodes[:stop]))
 
 
@@ -175,6 +179,29 @@ def _group_alternatives(
         groups.append(tuple(group))
         left = [action for action in left if action not in group]
     return groups
+
+
+def _belongs(
+    actions: tuple[Action, ...], works: Sequence[Work], users: dict[Action, set[int]], goals: Collection[Action]
+) -> bool:
+    """Whether a call that some traces skip serves this job, and not another one in the same conversation."""
+    taking = [works[index] for index in set().union(*(users[action] for action in actions))]
+    if len(taking) >= FOLLOW_UP_SHARE * len(works):
+        return True
+    alone = [sum(not work.trace.trajectory.other_goals for work in group) for group in (taking, works)]
+    if alone[1] >= 2 * MIN_COMPLETE and alone[0] < OPTIONAL_SHARE * alone[1]:
+        return False
+    return 2 * sum(_leads_on(work, actions) for work in taking) >= len(taking)
+
+
+def _leads_on(work: Work, actions: tuple[Action, ...]) -> bool:
+    """The agent went straight on to another call, or a later call used a value from this one."""
+    last = work.accepted_of(actions)[-1]
+    later = [event for event in work.accepted[work.accepted.index(last) + 1 :] if event.action not in actions]
+    if not later or not work.exchanges(last.turn, later[0].turn):
+        return True
+    known = f"{last.call.result} {list(last.call.arguments.values())}"
+    return any(len(str(value)) > 3 and str(value) in known for e in later for value in e.call.arguments.values())
 
 
 def _node(actions: tuple[Action, ...], sequences: list[list[Action]], is_goal: bool, toolset: Toolset) -> Node:

@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from skillmine.language import LANGUAGES, word_list
+from skillmine.language import LANGUAGES, name_words, word_list
 from skillmine.mining.drafting.flow import Flow
-from skillmine.mining.drafting.origins import Argument, stems
-from skillmine.mining.drafting.sheet import Sheet, voices, wording
+from skillmine.mining.drafting.origins import SOURCE_SHARE, Argument, stems
+from skillmine.mining.drafting.sheet import Sheet, voices
+from skillmine.mining.drafting.wording import wording
 from skillmine.mining.drafting.work import Work
 from skillmine.redaction.values import MASK, is_data_key
 from skillmine.skillfile import code
 
 MIN_SHARE = 0.03
 TYPE_SHARE = 0.05
-SOURCE_SHARE = 0.1
 QUESTION_SHARE = 0.25
 DETAIL_SHARE = 0.1
 MAX_PROPERTIES = 24
 MAX_SCHEMA_DEPTH = 3
-MAX_ENUM = 8
+MAX_ENUM = 7
 MIN_ENUM_CALLS = 20
 ENUM_COVERAGE = 0.99
 MIN_USERS = 3
@@ -45,18 +45,41 @@ def input_arguments(flow: Flow, arguments: Sequence[Sequence[Argument]]) -> list
 
 def input_format(sheet: Sheet, inputs: Sequence[tuple[Argument, bool]]) -> tuple[dict[str, Any], list[str]]:
     properties, notes = {}, []
-    for argument, _ in inputs:
+    questions = _usual_questions([argument for argument, _ in inputs])
+    for argument, always in inputs:
         schema = _schema(argument.values)
         sources = _sources(sheet, argument)
-        schema["description"] = sheet.sentence(sheet.join((text for text, _ in sources), "or")).replace("`", "")
+        origins = sheet.join((text for text, _ in sources), "or").replace("`", "")
+        key = "inputs.description" if always or argument.action == inputs[0][0].action else "inputs.description_for"
+        label = " ".join(name_words(argument.name))
+        schema["description"] = sheet.sentence(sheet.say(key, label=label, origins=origins, tool=argument.action.tool))
         if enum := enum_of(sheet, argument):
             schema["enum"] = enum
         elif examples := _shared_values(sheet, argument)[:MAX_EXAMPLES]:
             schema["examples"] = examples
         properties[argument.name] = schema
-        notes.append(_note(sheet, argument, sources))
+        notes.append(_note(sheet, argument, sources, questions.get(argument.name)))
     required = [argument.name for argument, always in inputs if always]
     return {"type": "object", "properties": properties, "required": required}, notes
+
+
+def _usual_questions(arguments: Sequence[Argument]) -> dict[str, str]:
+    """A question belongs to the argument that it most often brought."""
+    brought = defaultdict(list)
+    for argument in arguments:
+        for use in argument.uses if argument.from_user else ():
+            if use.question:
+                brought[argument.name, use.question].append(use.work)
+    asked = Counter(name for (name, _), works in brought.items() for _ in works)
+    questions: dict[str, str] = {}
+    for (name, question), works in sorted(brought.items(), key=lambda entry: (-len(entry[1]), entry[0])):
+        if (
+            len(works) >= QUESTION_SHARE * asked[name]
+            and voices(works) >= MIN_USERS
+            and question not in questions.values()
+        ):
+            questions.setdefault(name, question)
+    return questions
 
 
 def input_from_requests(sheet: Sheet, works: Sequence[Work], *, has_calls: bool) -> tuple[dict[str, Any], list[str]]:
@@ -141,20 +164,12 @@ def _sources(sheet: Sheet, argument: Argument) -> list[tuple[str, list[Work]]]:
     return sorted(usual, key=lambda origin: -len(origin[1]))
 
 
-def _note(sheet: Sheet, argument: Argument, sources: Sequence[tuple[str, list[Work]]]) -> str:
+def _note(sheet: Sheet, argument: Argument, sources: Sequence[tuple[str, list[Work]]], question: str | None) -> str:
     origins = sheet.join((sheet.share(text, len(works), len(argument.uses)) for text, works in sources), "or")
     values = {"name": code(argument.name), "tool": code(argument.action.tool), "origins": origins}
-    note = sheet.say("inputs.note", count=len(argument.uses), total=argument.calls, **values)
-    asked = defaultdict(list)
-    for use in argument.uses:
-        if use.question:
-            asked[use.question].append(use.work)
-    question = min(asked, key=lambda text: (-len(asked[text]), text), default="")
-    if (
-        question
-        and voices(asked[question]) >= MIN_USERS
-        and len(asked[question]) >= QUESTION_SHARE * sum(map(len, asked.values()))
-    ):
+    key = "inputs.note" if len(argument.uses) == argument.calls else "inputs.note_sometimes"
+    note = sheet.say(key, count=len(argument.uses), total=argument.calls, **values)
+    if question:
         note = sheet.sentences(note, sheet.say("inputs.question", question=sheet.quote(question)))
     supporting = [work for _, works in sources for work in works]
     return sheet.claim("input_format", note, supporting, (use.work for use in argument.uses))

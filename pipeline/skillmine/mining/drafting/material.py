@@ -6,14 +6,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from heapq import nsmallest
 
-from skillmine.mining.drafting.gist import Gist, gist_of, stem
+from skillmine.mining.drafting.gist import Gist, Mood, gist_of
 from skillmine.model.topic import Discovery, Topic
 from skillmine.model.trajectory import Trajectory
 
-MAX_SUCCESSES = 500
-MAX_OTHERS = 250
+MAX_SUCCESSES = 400
+MAX_OTHERS = 200
 MAX_NEIGHBOURS = 3
 MIN_NEIGHBOUR_SUCCESSES = 5
+SUBJECT_SHARE = 0.5
 NEIGHBOUR_REQUESTS = 12
 # A neighbour's traces show the calls that this topic's tool refused and another tool then took.
 NEIGHBOUR_TRACES = 120
@@ -56,33 +57,42 @@ def gather(topic: Topic, discovery: Discovery, topics: Mapping[str, Topic]) -> M
     others = _sample((member for member in topic.members if not member.succeeded), MAX_OTHERS)
     chosen = {member.id for member in (*successes, *others)}
     own = gist_of(topic)
-    neighbours: list[Neighbour] = []
-    for other in (topics[related] for related in topic.related if related in topics and related != topic.id):
-        if len(neighbours) == MAX_NEIGHBOURS:
-            break
-        if other.weekly_counts.total() < MIN_NEIGHBOUR_SUCCESSES or set(other.goal_tools) & set(topic.goal_tools):
-            continue
-        gist = gist_of(other)
-        if all(_differ(gist, known) for known in (own, *(neighbour.gist for neighbour in neighbours))):
-            flagged = other.is_flagged(discovery.week, threshold=discovery.threshold)
-            neighbours.append(_neighbour(other, gist, flagged, with_traces=bool(topic.goal_tools)))
+    related = [topics[key] for key in topic.related if key in topics]
+    neighbours = _neighbours(topic, own, related, discovery, MAX_NEIGHBOURS, near=True)
+    if not neighbours:
+        # Even a distant topic shows a reader and the router where this one ends.
+        others_first = sorted(discovery.flagged, key=lambda other: -len(set(other.keywords) & set(topic.keywords)))
+        neighbours = _neighbours(topic, own, others_first, discovery, 2, near=False)
     return Material(topic, [member for member in topic.members if member.id in chosen], neighbours)
 
 
-def _neighbour(topic: Topic, gist: Gist, flagged: bool, *, with_traces: bool) -> Neighbour:
-    successes = [member for member in topic.members if member.succeeded]
-    plain = ([member for member in successes if not member.other_goals] or successes)[:MAX_SUCCESSES]
-    held_out = nsmallest(NEIGHBOUR_REQUESTS, plain, key=lambda member: lot(request_key(member.request)))
-    sample = _sample(topic.members, NEIGHBOUR_TRACES) if with_traces and topic.goal_tools else []
-    return Neighbour(topic, gist, flagged, plain[:NEIGHBOUR_REQUESTS], held_out, sample)
+def _neighbours(
+    topic: Topic, own: Gist, candidates: Iterable[Topic], discovery: Discovery, limit: int, *, near: bool
+) -> list[Neighbour]:
+    found: list[Neighbour] = []
+    for other in candidates:
+        if len(found) == limit:
+            break
+        if other.id == topic.id or other.weekly_counts.total() < MIN_NEIGHBOUR_SUCCESSES:
+            continue
+        gist = gist_of(other)
+        if gist.mood is Mood.HANDOVER or _may_be_the_same_job(topic, own, other, gist):
+            continue
+        successes = [member for member in other.members if member.succeeded]
+        plain = ([member for member in successes if not member.other_goals] or successes)[:MAX_SUCCESSES]
+        held_out = nsmallest(NEIGHBOUR_REQUESTS, plain, key=lambda member: lot(request_key(member.request)))
+        sample = _sample(other.members, NEIGHBOUR_TRACES) if near and topic.goal_tools and other.goal_tools else []
+        flagged = other.is_flagged(discovery.week, threshold=discovery.threshold)
+        found.append(Neighbour(other, gist, flagged, plain[:NEIGHBOUR_REQUESTS], held_out, sample))
+    return found
 
 
-def _differ(first: Gist, second: Gist) -> bool:
-    """Two topics with one gist may be one job, so neither can serve as the other's counter-example."""
-    if not first.subject or first.phrase == second.phrase:
-        return False
-    same_subject = set(map(stem, first.subject)) == set(map(stem, second.subject))
-    return not same_subject or (first.mood, first.verb) != (second.mood, second.verb)
+def _may_be_the_same_job(topic: Topic, own: Gist, other: Topic, gist: Gist) -> bool:
+    """A splinter of the topic cannot serve as its counter-example."""
+    if topic.goal_tools and other.goal_tools:
+        return bool(set(topic.goal_tools) & set(other.goal_tools))
+    theirs = {word for word, share in gist.shares.items() if share >= SUBJECT_SHARE}
+    return not theirs or theirs <= own.shares.keys() or gist.phrase == own.phrase != ()
 
 
 def _sample(members: Iterable[Trajectory], size: int) -> list[Trajectory]:

@@ -7,21 +7,23 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from skillmine.language import name_words, phrase_pattern, word_list, words
+from skillmine.language import name_words, word_list, words
 from skillmine.mining.drafting.flow import Node
 from skillmine.mining.drafting.work import Action, Event, Work
+from skillmine.mining.requests import invites_request, says
 from skillmine.model.conversation import Role
-from skillmine.redaction.values import MASK, FieldPath, Leaf, leaves, parse_result, private_kind
+from skillmine.redaction.values import MASK, FieldPath, Leaf, leaves, private_kind, result_leaves
 
 REQUIRED_SHARE = 0.97
 USER_SHARE = 0.25
+SOURCE_SHARE = 0.1
 MAX_CALLS_EACH = 3
 MAX_TEXT_CHARS = 4000
 # Shorter values turn up anywhere by chance.
 DISTINCTIVE_CHARS = 4
 
 _EXPRESSION = re.compile(r"[\w.]+\(.*\)", re.DOTALL)
-_SENTENCE = re.compile(r"(?:[^.!?。！？\n]|\.(?=\w))+[.!?。！？]?")
+_SENTENCE = re.compile(r"(?:[^.!?。！？\n]|\.(?=\w)|(?<=\b[DM]r)\.|(?<=\b[MS][st])\.|(?<=\bMrs)\.)+[.!?。！？]?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +35,7 @@ class Use:
     from_user: bool = False
     question: str | None = None  # what the agent said to get it
     result: tuple[str, FieldPath] | None = None  # the tool and the field that held it first
+    chosen: bool = False  # the user named it after the result had offered it
 
 
 @dataclass
@@ -57,6 +60,12 @@ class Argument:
         return said >= max(USER_SHARE * len(self.uses), self.results.total())
 
     @property
+    def sources(self) -> list[tuple[str, FieldPath]]:
+        """The fields of results that it is usually taken from, commonest first."""
+        counts = self.results
+        return sorted((s for s in counts if counts[s] >= SOURCE_SHARE * len(self.uses)), key=lambda s: (-counts[s], s))
+
+    @property
     def values(self) -> list[Any]:
         """Less those written as code, such as a filter, which say nothing of the argument's type."""
         return [u.value for u in self.uses if not (isinstance(u.value, str) and _EXPRESSION.fullmatch(u.value))]
@@ -75,7 +84,8 @@ def trace_arguments(node: Node, works: Sequence[Work]) -> list[Argument]:
             for place, (name, value) in enumerate(event.call.arguments.items()):
                 if name == event.action.mode_argument or value in (None, "", [], {}):
                     continue
-                argument = found.setdefault((event.action, name), Argument(event.action, name))
+                if (argument := found.get((event.action, name))) is None:
+                    argument = found[event.action, name] = Argument(event.action, name)
                 argument.uses.append(_find(work, event, name, value))
                 argument.private |= bool(private_kind(Leaf((name,), None, event.call.arguments), event.action.tool))
                 places[event.action, name].append(place)
@@ -89,8 +99,8 @@ def mentions(text: str, value: Any) -> bool:
     """Whether a text states a value, whatever its case, spaces and punctuation."""
     if isinstance(value, bool) or value is None:
         return False
-    wanted = f"{value:g}" if isinstance(value, float) and value.is_integer() else str(value)
-    if MASK.fullmatch(wanted):
+    wanted = str(value).removesuffix(".0") if isinstance(value, float) else str(value)[:MAX_TEXT_CHARS]
+    if wanted[:1] == "{" and MASK.fullmatch(wanted):
         return wanted in text
     squashed, tokens = _spellings(text)
     wanted = _squash(wanted)
@@ -107,7 +117,7 @@ def stems(name: str) -> frozenset[str]:
 
 
 def _find(work: Work, event: Event, name: str, value: Any) -> Use:
-    wanted = next((leaf.value for leaf in leaves(value)), None)
+    wanted = next((leaf.value for leaf in leaves(value)), None) if isinstance(value, list | dict) else value
     held = next(
         (
             (earlier.turn, (earlier.action.tool, path))
@@ -127,7 +137,8 @@ def _find(work: Work, event: Event, name: str, value: Any) -> Use:
         elif question and _asks_for(question, name):
             named_in = question
     if held:
-        return Use(work, value, result=held[1])
+        answers = work.exchanges(held[0], event.turn)
+        return Use(work, value, result=held[1], chosen=any(mentions(answer, wanted) for _, answer in answers))
     # The agent may reword an answer, but a question that names the argument still shows whose it is.
     return Use(work, value, named_in is not None, named_in)
 
@@ -135,8 +146,8 @@ def _find(work: Work, event: Event, name: str, value: Any) -> Use:
 @lru_cache(maxsize=16384)
 def _request_for_details(said: str) -> str | None:
     """The sentences in which the agent asks for something, which an offer of help does not."""
-    asking = [s for s in sentences(said) if s[-1] in "?？" or phrase_pattern("polite_requests").search(s)]
-    return " ".join(s for s in asking if not phrase_pattern("offers_of_help").search(s)) or None
+    asking = [s for s in sentences(said) if s[-1] in "?？" or "please" in s.casefold() or says(s, "asking")]
+    return " ".join(sentence for sentence in asking if not invites_request(sentence)) or None
 
 
 @lru_cache(maxsize=16384)
@@ -159,11 +170,10 @@ def _field_holding(result: str | None, value: Any, name: str) -> FieldPath | Non
 
 @lru_cache(maxsize=4096)
 def _index(result: str) -> Mapping[str, list[FieldPath]] | None:
-    data = parse_result(result)
-    if isinstance(data, str):
+    if not (found := result_leaves(result)):
         return None
     index = defaultdict(list)
-    for leaf in leaves(data):
+    for leaf in found:
         index[str(leaf.value).casefold()].append(leaf.path)
     return index
 
@@ -177,5 +187,6 @@ def _spellings(text: str) -> tuple[str, frozenset[str]]:
     )
 
 
+@lru_cache(maxsize=16384)
 def _squash(text: str) -> str:
     return re.sub(r"[\W_]+", "", text.casefold())

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
+from skillmine.language import word_list
 from skillmine.mining.drafting.failures import template
 from skillmine.mining.drafting.flow import Flow
 from skillmine.mining.drafting.inputs import type_of
-from skillmine.mining.drafting.origins import mentions
+from skillmine.mining.drafting.origins import mentions, stems
 from skillmine.mining.drafting.sheet import Sheet, voices
 from skillmine.mining.drafting.work import Work
 from skillmine.model.conversation import Role
@@ -42,7 +43,10 @@ def endings_of(flow: Flow) -> list[Ending]:
         events = work.accepted_of(flow.main.actions) if flow.main else []
         if events and flow.main and flow.main.is_goal:
             result = None if events[-1].call.result is None else parse_result(events[-1].call.result)
-            endings.append(Ending(work, result, work.reply_after(events[-1].turn)))
+            finishing = work.accepted_of(
+                [a for node in flow.nodes[flow.nodes.index(flow.main) :] for a in node.actions]
+            )
+            endings.append(Ending(work, result, work.reply_after(finishing[-1].turn)))
         else:
             # Without a goal no single result is the job's, and the agent's last message is the output.
             last = max((event.turn for event in work.events), default=None)
@@ -70,7 +74,7 @@ def output_format(sheet: Sheet, flow: Flow, endings: Sequence[Ending]) -> list[s
     lines = _result_lines(sheet, code(flow.main.actions[0].tool), results) if flow.main and results else []
     answered = [ending for ending in endings if ending.reply]
     if told := told_fields(endings):
-        listed = sheet.join(sheet.share(code(name), len(works), len(answered)) for name, works in told.items())
+        listed = sheet.join(sheet.share(sheet.names([name]), len(works), len(answered)) for name, works in told.items())
         stating = {work for works in told.values() for work in works}
         lines.append(
             sheet.claim(SECTION, sheet.say("outputs.told", fields=listed), stating, (e.work for e in answered))
@@ -80,7 +84,7 @@ def output_format(sheet: Sheet, flow: Flow, endings: Sequence[Ending]) -> list[s
         lines.append(
             sheet.tally(SECTION, sheet.say("outputs.message", length=length), [e.work for e in answered], flow.basis)
         )
-    for text, works in _usual_texts(sheet, [(ending.work, ending.reply or "") for ending in answered]):
+    for text, works in usual_texts(sheet, [(ending.work, ending.reply or "") for ending in answered]):
         line = sheet.say("outputs.usual_reply", text=sheet.quote(text))
         lines.append(sheet.tally(SECTION, line, works, [ending.work for ending in answered]))
     return lines or [sheet.say("outputs.unknown")]
@@ -106,23 +110,27 @@ def _result_lines(sheet: Sheet, tool: str, endings: Sequence[Ending]) -> list[st
     described = [_field(sheet, name, [leaf.value for _, leaf in fields[name]], len(records)) for name in usual]
     text = sheet.say(f"outputs.{shape}" + ("_with" if usual else ""), tool=tool, fields=sheet.join(described))
     lines = [sheet.tally(SECTION, text, [ending.work for ending in shaped], among)]
-    for name in usual:
+    for name in (name for name in usual if stems(name) & _outcome_words()):
         texts = [(w, leaf.value) for w, leaf in fields[name] if isinstance(leaf.value, str) and not private_kind(leaf)]
-        common = _usual_texts(sheet, texts)
+        common = usual_texts(sheet, texts)
         if common and sum(len(works) for _, works in common) >= 0.9 * len(fields[name]):
             values = sheet.join((sheet.quote(value) for value, _ in common), "or")
-            line = sheet.say("outputs.field_is", name=code(name), values=values)
+            line = sheet.say("outputs.field_is", name=sheet.names([name]), values=values)
             lines.append(sheet.tally(SECTION, line, [work for _, works in common for work in works], among))
-    for value, works in _usual_texts(sheet, [(e.work, e.result) for e in shaped if isinstance(e.result, str)]):
+    for value, works in usual_texts(sheet, [(e.work, e.result) for e in shaped if isinstance(e.result, str)]):
         lines.append(sheet.tally(SECTION, sheet.say("outputs.text_is", text=sheet.quote(value)), works, among))
     return lines
+
+
+def _outcome_words() -> frozenset[str]:
+    return stems(" ".join(word_list("state_fields") | word_list("status_fields") | word_list("message_fields")))
 
 
 def _field(sheet: Sheet, name: str, values: Sequence[Any], total: int) -> str:
     types = sheet.join((sheet.say(f"types.{found}") for found in type_of(values)), "or")
     return sheet.say(
         "outputs.field" if len(values) >= ALWAYS_SHARE * total else "outputs.optional_field",
-        name=code(name),
+        name=sheet.names([name]),
         types=types,
     )
 
@@ -132,7 +140,7 @@ def _record(result: Any) -> dict[str, Any] | None:
     return first if isinstance(first, dict) else None
 
 
-def _usual_texts(sheet: Sheet, texts: Sequence[tuple[Work, str]]) -> list[tuple[str, list[Work]]]:
+def usual_texts(sheet: Sheet, texts: Sequence[tuple[Work, str]]) -> list[tuple[str, list[Work]]]:
     """The texts, or else their templates, that many trajectories of several users share."""
     for reword in (sheet.masker.mask, lambda text: template(text, sheet.masker)):
         groups = defaultdict(list)

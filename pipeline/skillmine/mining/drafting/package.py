@@ -7,7 +7,7 @@ from skillmine.language import language_of
 from skillmine.mining.drafting import triggers
 from skillmine.mining.drafting.constraints import write_constraints
 from skillmine.mining.drafting.evidence import metrics_of, write_evidence
-from skillmine.mining.drafting.examples import counter_examples, own_examples
+from skillmine.mining.drafting.examples import contrast, own_examples
 from skillmine.mining.drafting.flow import Flow, learn_flow
 from skillmine.mining.drafting.gist import gist_of
 from skillmine.mining.drafting.inputs import input_arguments, input_format, input_from_requests
@@ -43,6 +43,7 @@ def draft_package(material: Material, traces: Mapping[str, Trace], language: str
     own, others = _whole_conversations(works, by_id.values(), toolset) if topic.goal_tools else (works, [])
     preconditions = find_preconditions(flow.main, own + others) if flow.main and flow.main.is_goal else []
     backed = [precondition for precondition in preconditions if precondition.backed]
+    checked = [precondition for precondition in preconditions if precondition.backed or precondition.is_status]
     arguments = [trace_arguments(node, flow.basis) for node in flow.nodes]
     inputs = input_arguments(flow, arguments)
     input_fields = [argument for argument, _ in inputs]
@@ -52,30 +53,35 @@ def draft_package(material: Material, traces: Mapping[str, Trace], language: str
 
     gist = gist_of(topic)
     requests = distinct_requests(successes, sheet.masker)
-    shares = share_out(requests, gist)
-    negative_examples, boundary_cases = counter_examples(sheet, neighbours, by_id, requests, gist)
+    shares = share_out(requests, gist, neighbours)
+    phrases = triggers.typical_phrases(shares.kept, gist, neighbours)
+    rest = contrast(sheet, neighbours, by_id, requests, gist)
     schema, input_notes = (
-        input_format(sheet, inputs) if inputs else input_from_requests(sheet, successes, has_calls=any(arguments))
+        input_format(sheet, inputs)
+        if inputs
+        else input_from_requests(
+            sheet, successes, has_calls=bool(flow.nodes) and any(c.arguments for w in successes for c in w.trace.calls)
+        )
     )
-    steps = write_steps(sheet, flow, arguments, backed, endings, _tool_descriptions(successes))
+    steps = write_steps(sheet, flow, arguments, checked, endings, _tool_descriptions(successes))
     kind = triggers.kind_of(gist, flow)
     skill = Skill(
         name=topic.name,
-        description=triggers.describe(sheet, gist, triggers.typical_phrases(shares.kept, gist), neighbours, backed),
+        description=triggers.describe(sheet, gist, phrases, rest.rivals, backed),
         language=sheet.language,
-        tags=tuple(triggers.tags_of(sheet, topic.name, gist, kind)),
+        tags=tuple(triggers.tags_of(sheet, gist, kind, topic.keywords)),
         kind=kind,
         when_to_use=tuple(triggers.when_to_use(sheet, gist, flow, successes)),
-        required=tuple(triggers.required_conditions(sheet, gist, backed)),
-        forbidden=tuple(triggers.forbidden_conditions(sheet, neighbours, backed)),
+        required=tuple(triggers.required_conditions(sheet, gist, phrases, backed)),
+        forbidden=tuple(triggers.forbidden_conditions(sheet, rest.rivals, backed)),
         input_schema=schema,
         input_notes=tuple(input_notes),
         output_format=tuple(output_format(sheet, flow, endings)),
         steps=tuple(steps),
         flow_notes=tuple(_flow_notes(sheet, flow)),
         error_rules=tuple(error_rules(sheet, usual)),
-        examples=tuple(own_examples(sheet, shares.kept, gist, neighbours, flow, toolset)),
-        negative_examples=tuple(negative_examples),
+        examples=tuple(own_examples(sheet, shares.kept, gist, neighbours, flow, input_fields, toolset)),
+        negative_examples=tuple(rest.examples),
         constraints=tuple(write_constraints(sheet, flow, preconditions, input_fields, usual, own + others)),
         metrics=metrics_of(topic),
         evidence=tuple(
@@ -83,7 +89,7 @@ def draft_package(material: Material, traces: Mapping[str, Trace], language: str
         ),
         questions=(*sheet.questions, sheet.say("questions.policy")),
     )
-    cases = (*own_cases(shares, topic.name, input_fields, sheet.masker), *boundary_cases)
+    cases = (*own_cases(shares, topic.name, input_fields, sheet.masker), *rest.cases)
     return Package(skill, tuple(request.text for request in shares.kept), cases, tuple(sheet.claims))
 
 
@@ -93,8 +99,9 @@ def _whole_conversations(own: Sequence[Work], every: Iterable[Work], toolset: To
     for work in (*own, *every):
         conversation = work.trace.conversation
         if conversation.id not in whole:
-            is_short = len(conversation.turns) <= MAX_WHOLE_TURNS
-            whole[conversation.id] = toolset.read(work.trace, conversation.turns) if is_short else work
+            is_part = len(work.turns) < len(conversation.turns) or work.trace.trajectory.other_goals
+            widen = is_part and len(conversation.turns) <= MAX_WHOLE_TURNS
+            whole[conversation.id] = toolset.read(work.trace, conversation.turns) if widen else work
     count = len({work.trace.conversation.id for work in own})
     return list(whole.values())[:count], list(whole.values())[count:]
 

@@ -3,14 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from skillmine.language import word_list
 from skillmine.mining.drafting.flow import Node
 from skillmine.mining.drafting.origins import stems
 from skillmine.mining.drafting.work import Event, Work
-from skillmine.redaction.values import MASK, Leaf, leaves, parse_result, private_kind
+from skillmine.redaction.values import ANY_KEY, MASK, Leaf, leaves, parse_result, private_kind, result_leaves
 
 HOLDS_SHARE = 0.97
 KNOWN_SHARE = 0.5
@@ -18,6 +18,7 @@ REJECTED_SHARE = 0.8
 MIN_ACCEPTED = 10
 MIN_REJECTED = 2
 MIN_RECORDS = 4
+MAX_ALLOWED = 3
 MAX_STATES = 12
 MAX_STATE_CHARS = 40
 
@@ -41,26 +42,40 @@ class Precondition:
     name: str
     sightings: list[Sighting] = field(default_factory=list)
 
-    @property
+    @cached_property
     def accepted(self) -> list[Sighting]:
         return [sighting for sighting in self.sightings if sighting.accepted]
 
+    @cached_property
+    def allowed(self) -> list[State]:
+        """The fewest values that cover nearly all accepted calls, commonest first."""
+        counts = Counter(sighting.state for sighting in self.accepted)
+        allowed: list[State] = []
+        for state in sorted(counts, key=lambda state: (-counts[state], str(state))):
+            if sum(counts[known] for known in allowed) < HOLDS_SHARE * counts.total():
+                allowed.append(state)
+        return allowed
+
     @property
-    def state(self) -> State:
-        return Counter(sighting.state for sighting in self.accepted).most_common(1)[0][0]
+    def holding(self) -> list[Work]:
+        return [sighting.work for sighting in self.accepted if sighting.state in self.allowed]
 
     @property
     def tool(self) -> str:
-        return Counter(sighting.tool for sighting in self.accepted).most_common(1)[0][0]
+        counts = Counter(sighting.tool for sighting in self.accepted)
+        return min(counts, key=lambda tool: (-counts[tool], tool))
 
     @property
     def others(self) -> list[Sighting]:
-        usual = self.state
-        return [sighting for sighting in self.sightings if sighting.state != usual]
+        return [sighting for sighting in self.sightings if sighting.state not in self.allowed]
 
     @property
     def rejected(self) -> list[Sighting]:
         return [sighting for sighting in self.others if not sighting.accepted]
+
+    @property
+    def is_status(self) -> bool:
+        return bool(stems(self.name) & stems(" ".join(word_list("state_fields"))))
 
     @property
     def backed(self) -> bool:
@@ -80,7 +95,7 @@ def find_preconditions(node: Node, works: Sequence[Work]) -> list[Precondition]:
                 for argument, name, sighting in _sightings(work, at):
                     found.setdefault((argument, name), Precondition(argument, name)).sightings.append(sighting)
     states = defaultdict(set)
-    for result in results:
+    for result in results if found else ():
         for _, record in _records(result).values():
             for name, state in record.items():
                 states[name].add(state)
@@ -90,19 +105,23 @@ def find_preconditions(node: Node, works: Sequence[Work]) -> list[Precondition]:
         for _, candidate in sorted(found.items())
         if len(candidate.accepted) >= floor and _holds(candidate) and 1 < len(states[candidate.name]) <= MAX_STATES
     ]
-    return sorted(held, key=lambda precondition: not precondition.backed)
+    return sorted(held, key=lambda precondition: (not precondition.backed, not precondition.is_status))
 
 
 def _holds(candidate: Precondition) -> bool:
-    broken = sum(sighting.accepted for sighting in candidate.others)
-    records = {sighting.record for sighting in candidate.accepted}
-    return broken <= (1 - HOLDS_SHARE) * len(candidate.accepted) and (candidate.backed or len(records) >= MIN_RECORDS)
+    """Several allowed values prove little unless the tool rejected the others more than a few times."""
+    if len(candidate.allowed) > 1:
+        return len(candidate.allowed) <= MAX_ALLOWED and candidate.backed and len(candidate.rejected) >= MIN_RECORDS
+    return candidate.backed or len({sighting.record for sighting in candidate.accepted}) >= MIN_RECORDS
 
 
 def _sightings(work: Work, at: int) -> Iterator[tuple[str, str, Sighting]]:
     event = work.events[at]
     earlier = [other for other in reversed(work.events[:at]) if other.accepted]
+    earlier = [other for other in earlier if other.action.tool != event.action.tool or not other.action.mode]
     for argument, given in event.call.arguments.items():
+        if not _is_id(argument):
+            continue
         states: dict[str, list[Sighting]] = defaultdict(list)
         for leaf in leaves(given):
             for other in earlier if isinstance(leaf.value, str | int) else ():
@@ -121,7 +140,7 @@ def _record_named(event: Event, argument: str, value: Any) -> Mapping[str, State
     key, record = records.get(str(value), ("", None))
     if record is not None and stems(key) <= stems(argument):
         return record
-    asked_for_it = event.call.arguments.get(argument) == value and _is_id(argument)
+    asked_for_it = event.call.arguments.get(argument) == value
     return records[""][1] if asked_for_it and "" in records else None
 
 
@@ -137,14 +156,14 @@ def _records(result: str | None) -> Mapping[str, tuple[str, Mapping[str, State]]
     records: dict[str, tuple[str, Mapping[str, State]]] = {}
     if isinstance(data, dict):
         records[""] = ("", _states(data))
-    named = set()
-    for leaf in leaves(data):
-        # An object's first id is its own; later ones point at other records.
-        if leaf.path and leaf.path[-1] in leaf.holder and _is_id(leaf.path[-1]):
-            own = id(leaf.holder) not in named or len(leaf.path) > 1
-            named.add(id(leaf.holder))
-            if own and (states := _states(leaf.holder)):
-                records.setdefault(str(leaf.value), (leaf.path[-1], states))
+    for leaf in result_leaves(result):
+        if not leaf.path or leaf.path[-1] not in leaf.holder or not _is_id(leaf.path[-1]):
+            continue
+        # An id inside a nested object is its own only if the path agrees: `items[].item_id`, not `history[].card_id`.
+        kind = stems(leaf.path[-1]) - word_list("id_fields")
+        own = len(leaf.path) == 1 or ANY_KEY in leaf.path or kind <= stems(" ".join(leaf.path[:-1]))
+        if own and (states := _states(leaf.holder)):
+            records.setdefault(str(leaf.value), (leaf.path[-1], states))
     return records
 
 

@@ -8,6 +8,7 @@ from skillmine.language import name_words, word_list
 from skillmine.mining.drafting.failures import template, template_key
 from skillmine.mining.drafting.flow import Flow, Node
 from skillmine.mining.drafting.origins import stems
+from skillmine.mining.drafting.outputs import usual_texts
 from skillmine.mining.drafting.sheet import Sheet
 from skillmine.mining.drafting.work import Action, Event, Toolset, Work
 from skillmine.model.conversation import Status
@@ -30,6 +31,8 @@ class Retry:
     asked: bool  # the user spoke in between
     via: tuple[Action, ...]
     changed: tuple[str, ...]
+    added: bool  # every changed argument was absent before
+    arguments: tuple[str, ...]
     worked: bool
 
 
@@ -41,6 +44,7 @@ class Incident:
     retry: Retry | None
     recovered: bool  # the same step went through in the end
     rerouted_to: Action | None
+    reply: str | None
 
 
 @dataclass
@@ -97,20 +101,21 @@ def error_rules(sheet: Sheet, failures: Sequence[Failure]) -> list[ErrorRule]:
         recovered = [incident.work for incident in incidents if incident.recovered]
         rerouted = [incident for incident in incidents if incident.rerouted_to]
         advice = [*_retries(sheet, failure), *_reroutes(sheet, rerouted)]
-        if not recovered and not rerouted:
+        if not recovered:
             advice.insert(0, sheet.say("errors.no_recovery"))
-            unsolved.append(condition)
+            unsolved += [condition] if 2 * len(rerouted) < len(incidents) else []
+        if 2 * (len(recovered) + len(rerouted)) < len(incidents):
+            advice.append(_otherwise(sheet, incidents, len(advice) > 1 or bool(recovered)))
+        endings = {"recovered": len(recovered), "rerouted": len(rerouted)}
+        endings["neither"] = len(incidents) - sum(endings.values())
         outcome = sheet.say(
             "errors.outcome",
             seen=len(incidents),
-            recovered=len(recovered),
-            rerouted=len(rerouted),
-            neither=len(incidents) - len(recovered) - len(rerouted),
             succeeded=sum(incident.work.succeeded for incident in incidents),
+            endings=sheet.join(sheet.say(f"errors.{name}", count=count) for name, count in endings.items() if count),
         )
-        rule = ErrorRule(
-            condition, sheet.sentences(*advice, outcome, sheet.say("errors.thin") if len(incidents) < THIN else "")
-        )
+        thin = sheet.say("errors.thin") if len(incidents) < THIN else ""
+        rule = ErrorRule(condition, sheet.sentences(*advice, outcome, thin))
         solved = [*recovered, *(incident.work for incident in rerouted)]
         works = [incident.work for incident in incidents]
         sheet.claim("error_handling", rule.action, solved or works, works, key=condition)
@@ -118,6 +123,14 @@ def error_rules(sheet: Sheet, failures: Sequence[Failure]) -> list[ErrorRule]:
     for condition in unsolved[:3]:
         sheet.ask("no_recovery", condition=condition)
     return rules
+
+
+def _otherwise(sheet: Sheet, incidents: Sequence[Incident], after_advice: bool) -> str:
+    """Where most conversations got no further, what the agent told the user."""
+    stuck = [incident for incident in incidents if not incident.recovered and not incident.rerouted_to]
+    told = usual_texts(sheet, [(incident.work, incident.reply) for incident in stuck if incident.reply])
+    advice = sheet.say("errors.otherwise" if after_advice else "errors.give_up")
+    return sheet.sentences(advice, sheet.say("errors.usual_words", text=sheet.quote(told[0][0])) if told else "")
 
 
 def _incident(work: Work, at: int, message: str, flow: Flow, node: Node, toolset: Toolset) -> Incident:
@@ -130,19 +143,28 @@ def _incident(work: Work, at: int, message: str, flow: Flow, node: Node, toolset
             via += [event.action] if event.accepted else []
         elif not _is_another_job(event, failed, node):
             asked = bool(work.exchanges(failed.turn, event.turn))
+            changed = _changed(event, failed)
+            added = not any(failed.call.arguments.get(name) for name in changed)
+            given = () if event.action.is_command else tuple(event.call.arguments)
             retry = retry or Retry(
-                event.action, asked, tuple(dict.fromkeys(via)), _changed(event, failed), event.accepted
+                event.action, asked, tuple(dict.fromkeys(via)), changed, added, given, event.accepted
             )
             if recovered := event.accepted:
                 break
     return Incident(
-        work, message, failed.call.status is Status.ERROR, retry, recovered, None if recovered else rerouted_to
+        work,
+        message,
+        failed.call.status is Status.ERROR,
+        retry,
+        recovered,
+        None if recovered else rerouted_to,
+        work.reply_after(failed.turn),
     )
 
 
 def _changed(event: Event, failed: Event) -> tuple[str, ...]:
     if event.action.is_command:
-        return () if event.command_line == failed.command_line else ("",)
+        return ()
     before, after = failed.call.arguments, event.call.arguments
     return tuple(sorted(name for name in before.keys() | after.keys() if before.get(name) != after.get(name)))
 
@@ -198,30 +220,37 @@ def _move(sheet: Sheet, failed: Action, retries: Sequence[Retry]) -> str:
     via = [action for action in dict.fromkeys(a for r in retries for a in r.via) if 2 * passed[action] > len(retries)][
         :3
     ]
-    changes = Counter(name for retry in retries for name in retry.changed if name)
+    changes = Counter(name for retry in retries for name in retry.changed)
     changed = sorted(
         (n for n in changes if changes[n] >= CHANGED_SHARE * len(retries)), key=lambda n: (-changes[n], n)
     )[:4]
+    added = 2 * sum(retry.added for retry in retries) > len(retries)
+    names = sheet.names(changed, "and" if added else "or")
     if first.action != failed:
-        key = "errors.call_other"
+        names = sheet.names(first.arguments)
+        asking, calling = "ask_added" if names else "ask", "call_other"
+    elif changed and first.asked and not via:
+        asking, calling = "ask_added" if added else "ask_changed", "call_again"
     elif changed:
-        key = "errors.call_changed"
+        asking, calling = "ask", "call_added" if added else "call_changed"
+    elif first.changed:
+        asking, calling = "ask", "call_corrected"
     else:
-        key = (
-            "errors.call_corrected"
-            if first.changed
-            else "errors.call_again"
-            if via or first.asked
-            else "errors.call_unchanged"
-        )
-    parts = [sheet.say("errors.ask" if first.changed else "errors.tell")] if first.asked else []
-    parts += [sheet.say("errors.call_other", tool=sheet.join(map(sheet.action, via)))] if via else []
-    parts.append(sheet.say(key, tool=sheet.action(first.action), names=sheet.names(changed, "or")))
+        asking, calling = "tell", "call_again" if via or first.asked or failed.is_command else "call_unchanged"
+    parts = [sheet.say(f"errors.{asking}", names=names)] if first.asked else []
+    if via:
+        parts.append(sheet.say("errors.call_other", call=_verb(sheet, via[0]), tool=sheet.join(map(sheet.action, via))))
+    again = sheet.action(first.action) if via or first.action != failed else sheet.say("errors.it")
+    parts.append(sheet.say(f"errors.{calling}", call=_verb(sheet, first.action), tool=again, names=names))
     return sheet.say("errors.then").join(parts)
+
+
+def _verb(sheet: Sheet, action: Action) -> str:
+    return sheet.say("errors.run" if action.is_command else "errors.call")
 
 
 def _reroutes(sheet: Sheet, rerouted: Sequence[Incident]) -> list[str]:
     counts = Counter(incident.rerouted_to for incident in rerouted if incident.rerouted_to)
-    usual = sorted(counts, key=lambda action: (-counts[action], action))[:MAX_MOVES]
+    usual = sorted((a for a in counts if counts[a] >= MIN_SEEN), key=lambda a: (-counts[a], a))[:MAX_MOVES]
     tools = sheet.join((sheet.say("errors.times", tool=sheet.action(a), count=counts[a]) for a in usual), "or")
-    return [sheet.say("errors.rerouted", tools=tools)] if usual else []
+    return [sheet.say("errors.reroute", tools=tools)] if usual else []

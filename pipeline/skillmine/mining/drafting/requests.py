@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
-from skillmine.mining.drafting.gist import Gist, stem, stems_of
-from skillmine.mining.drafting.material import lot, request_key
+from skillmine.mining.drafting.gist import Gist, stems_of
+from skillmine.mining.drafting.material import Neighbour, lot, request_key
 from skillmine.mining.drafting.origins import Argument, mentions
 from skillmine.mining.drafting.sheet import shorten, voices
 from skillmine.mining.drafting.work import Work
@@ -15,11 +15,12 @@ from skillmine.redaction.values import MASK, ValueMasker
 from skillmine.skillfile import one_line
 
 MAX_REQUEST_CHARS = 500
-MAX_REQUESTS = 200
+MAX_REQUESTS = 100
 MIN_COVERED, MAX_COVERED = 20, 30
 MIN_KEPT = 5
 MAX_EDGE_CASES = 3
-MARKING_TERMS = 6
+CLEAR_MARGIN = 0.1
+STRAY_MARGIN = -0.3
 SEVERAL_USERS = 3
 
 
@@ -58,52 +59,55 @@ class Shares:
 
 def distinct_requests(works: Iterable[Work], masker: ValueMasker) -> list[Request]:
     found: dict[str, Request] = {}
+    mask = cache(masker.mask)
     for work in works:
-        text = shorten(one_line(masker.mask(work.trace.trajectory.request[: 2 * MAX_REQUEST_CHARS])), MAX_REQUEST_CHARS)
+        text = shorten(one_line(mask(work.trace.trajectory.request)), MAX_REQUEST_CHARS)
         if request_key(MASK.sub("", text)):
             key = request_key(text)
             found.setdefault(key, Request(text, key)).works.append(work)
     return list(found.values())
 
 
-def marking_stems(gist: Gist) -> frozenset[str]:
-    return frozenset(map(stem, gist.terms[:MARKING_TERMS]))
+def margin(stems: frozenset[str], gist: Gist, neighbours: Sequence[Neighbour]) -> float:
+    """How much more some words sound like the topic than like any neighbour."""
+    return gist.score(stems) - max((neighbour.gist.score(stems) for neighbour in neighbours), default=0)
 
 
-def share_out(requests: Sequence[Request], gist: Gist) -> Shares:
-    marks = marking_stems(gist)
-    # The most typical requests stay, so that the draft has its best examples to quote.
-    drawn = sorted(requests[MIN_KEPT:], key=lambda request: (not request.stands_alone, request.lot))
-    clear = [request for request in drawn if request.stems & marks]
-    unclear = [request for request in drawn if not request.stems & marks]
-    wanted = min(MAX_COVERED, max(MIN_COVERED, len(requests) // 3))
-    covered = (clear + unclear)[: wanted if len(drawn) >= wanted else len(requests) // 2]
-    spare = max(0, len(drawn) - len(covered) - MIN_COVERED)
-    edge = [r for r in unclear if r not in covered and r.stems and r.stands_alone][: min(MAX_EDGE_CASES, spare)]
-    held_out = {*covered, *edge}
-    kept = sorted(
-        (r for r in requests if r not in held_out), key=lambda r: (not r.stands_alone, -min(r.users, SEVERAL_USERS))
+def share_out(requests: Sequence[Request], gist: Gist, neighbours: Sequence[Neighbour]) -> Shares:
+    """A covered case must say what it wants, and a request in a neighbour's words makes no fair case at all."""
+    margins = {request: margin(request.stems, gist, neighbours) for request in requests}
+    ranked = sorted(
+        requests,
+        key=lambda r: (margins[r] < CLEAR_MARGIN, not r.stands_alone, -min(r.users, SEVERAL_USERS)),
     )
-    return Shares(kept[:MAX_REQUESTS], covered, edge)
+    # The best requests stay, so that the draft has them to quote.
+    drawn = sorted(
+        ranked[MIN_KEPT:],
+        key=lambda r: (margins[r] < CLEAR_MARGIN, margins[r] < STRAY_MARGIN, not r.stands_alone, r.lot),
+    )
+    clear = sum(margins[request] >= CLEAR_MARGIN for request in requests)
+    wanted = min(MAX_COVERED, max(MIN_COVERED, clear // 3))
+    covered = drawn[: wanted if len(drawn) >= wanted else len(requests) // 2]
+    unclear = [r for r in drawn[len(covered) :] if STRAY_MARGIN <= margins[r] < CLEAR_MARGIN and r.stems]
+    edge = unclear[: min(MAX_EDGE_CASES, len(unclear) // 2)]
+    held_out = {*covered, *edge}
+    return Shares([request for request in ranked if request not in held_out][:MAX_REQUESTS], covered, edge)
 
 
 def own_cases(shares: Shares, name: str, arguments: Sequence[Argument], masker: ValueMasker) -> list[Case]:
-    given: dict[Work, dict[str, Any]] = {}
-    for argument in arguments:
-        for use in argument.uses if not argument.private else ():
-            given.setdefault(use.work, {}).setdefault(argument.name, use.value)
     return [
-        Case(request.text, name, kind, _stated(request.text, given.get(request.works[0], {}), masker))
+        Case(request.text, name, kind, stated_parameters(request, arguments, masker) or None)
         for kind, requests in ((CaseKind.COVERED, shares.covered), (CaseKind.BOUNDARY, shares.edge))
         for request in requests
     ]
 
 
-def _stated(text: str, given: dict[str, Any], masker: ValueMasker) -> dict[str, Any] | None:
-    stated = {
-        name: value
-        for name, value in given.items()
-        if isinstance(value, str | int | float) and mentions(text, value)
-        if masker.mask(str(value)) == str(value) and not MASK.search(str(value))
-    }
-    return stated or None
+def stated_parameters(request: Request, arguments: Sequence[Argument], masker: ValueMasker) -> dict[str, Any]:
+    """The arguments whose values the request itself states, unless they are masked or personal."""
+    stated = {}
+    for argument in arguments:
+        value = next((use.value for use in argument.uses if use.work is request.works[0]), None)
+        said = not argument.private and isinstance(value, str | int | float) and mentions(request.text, value)
+        if said and masker.mask(str(value)) == str(value) and not MASK.search(str(value)):
+            stated[argument.name] = value
+    return stated

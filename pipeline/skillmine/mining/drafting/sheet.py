@@ -1,25 +1,25 @@
 """The draft being written: its wording, and the claims and questions gathered on the way."""
 
 import json
-import tomllib
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from importlib import resources
-from typing import Any
 
+from skillmine.language import HAN
+from skillmine.mining.drafting.gist import verb_phrase
+from skillmine.mining.drafting.wording import wording
 from skillmine.mining.drafting.work import Action, Work
 from skillmine.model.skill import Claim
-from skillmine.redaction.values import ANY_ITEM, FieldPath, ValueMasker
+from skillmine.redaction.values import ANY_ITEM, MASK, FieldPath, ValueMasker
 from skillmine.skillfile import code, quote
 
 MAX_QUOTE_CHARS = 200
 MAX_NAME_CHARS = 80
 
-
-@cache
-def wording(language: str) -> dict[str, Any]:
-    return tomllib.loads(resources.files(__package__).joinpath(f"{language}.toml").read_text(encoding="utf-8"))
+# Chinese wording leaves a space for code or a number, which is idle beside Chinese text and punctuation.
+_IDLE_SPACE = re.compile(
+    rf"(?<={HAN.pattern}) (?={HAN.pattern}|“)|(?<=[，。、：）]) | (?=[，。、（])|(?<=”) (?={HAN.pattern})"
+)
 
 
 def shorten(text: str, limit: int) -> str:
@@ -50,14 +50,24 @@ class Sheet:
     def say(self, key: str, /, **values: object) -> str:
         """The wording under a key such as "steps.confirm"."""
         table, _, name = key.partition(".")
-        return str(wording(self.language)[table][name]).format(**values)
+        return _IDLE_SPACE.sub("", str(wording(self.language)[table][name]).format(**values))
+
+    def purpose(self, verb: str, rest: Sequence[str], article: str = "the") -> str:
+        """The words of an English tool name as a phrase in the draft's language; empty if it cannot be said."""
+        nouns, verbs = (wording(self.language)[table] for table in ("nouns", "verbs"))
+        if not verb or not rest or not "".join((verb, *rest)).isascii():
+            return ""
+        if not nouns:
+            return " ".join(verb_phrase(verb, tuple(rest), article))
+        translated = [verbs.get(verb), *(nouns.get(word) or nouns.get(word.removesuffix("s")) for word in rest)]
+        return "".join(translated) if all(translated) else ""
 
     def join(self, items: Iterable[str], last: str = "and") -> str:
         *first, final = list(items) or [""]
         return self.say(f"lists.{last}", first=self.say("lists.comma").join(first), last=final) if first else final
 
     def sentences(self, *sentences: str) -> str:
-        return self.say("lists.between_sentences").join(filter(None, sentences))
+        return self.say("lists.between_sentences").join(filter(None, sentences)).strip()
 
     def share(self, text: str, count: int, total: int) -> str:
         return self.say("lists.share", text=text, count=count, total=total)
@@ -75,7 +85,12 @@ class Sheet:
         return self.quote(value) if isinstance(value, str) else code(json.dumps(value))
 
     def names(self, names: Iterable[str], last: str = "and") -> str:
-        return self.join((code(name[:MAX_NAME_CHARS]) for name in names), last)
+        return self.join((code(self.key(name)) for name in names), last)
+
+    def key(self, name: str) -> str:
+        """A field's name, masked if the whole of it is somebody's value: some results are keyed by person."""
+        masked = self.masker.mask(name[:MAX_NAME_CHARS])
+        return masked if MASK.fullmatch(masked) else name[:MAX_NAME_CHARS]
 
     def action(self, action: Action) -> str:
         if not action.mode:
@@ -85,7 +100,7 @@ class Sheet:
     def result_field(self, tool: str, path: FieldPath) -> str:
         if not path:
             return self.say("lists.result_of", tool=code(tool))
-        return code(".".join([tool, *path]).replace(f".{ANY_ITEM}", ANY_ITEM))
+        return code(".".join([tool, *map(self.key, path)]).replace(f".{ANY_ITEM}", ANY_ITEM))
 
     def claim(
         self, section: str, text: str, supporting: Iterable[Work], among: Iterable[Work] = (), *, key: str = ""

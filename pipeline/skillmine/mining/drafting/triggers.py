@@ -3,78 +3,107 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from skillmine.language import HAN, word_list
+from skillmine.language import HAN, name_words, phrase_pattern, word_list
 from skillmine.mining.drafting.flow import Flow
-from skillmine.mining.drafting.gist import Gist, Mood, is_content, stem, stems_of
+from skillmine.mining.drafting.gist import Gist, Mood, is_content, stem, stems_of, tokens_of, verbs
 from skillmine.mining.drafting.material import Neighbour
-from skillmine.mining.drafting.origins import sentences, stems
+from skillmine.mining.drafting.origins import sentences
 from skillmine.mining.drafting.preconditions import Precondition
-from skillmine.mining.drafting.requests import Request, marking_stems
-from skillmine.mining.drafting.sheet import Sheet, wording
+from skillmine.mining.drafting.requests import Request, margin
+from skillmine.mining.drafting.sheet import Sheet, shorten
+from skillmine.mining.drafting.wording import wording
 from skillmine.mining.drafting.work import Work
+from skillmine.mining.requests import is_question, says
 from skillmine.model.skill import SkillKind
 from skillmine.redaction.values import MASK
 from skillmine.skillfile import code, escape
 
 MAX_DESCRIPTION_CHARS = 1024
 MAX_PHRASES = 3
-PHRASE_CANDIDATES = 40
+PHRASE_CANDIDATES = 60
+CORE_BONUS = 0.4
 MIN_PHRASE_WIDTH, MAX_PHRASE_WIDTH = 12, 90
 MIN_TAGS, MAX_TAGS = 3, 5
+TAG_SHARE = 0.2
 SHOWN_TERMS = 5
-COMPANION_SHARE = 0.1
+COMPANION_SHARE = 0.15
 
-_OPENER = re.compile(
-    r"^(?:(?:hi|hello|hey|um|uh|oh|ok|okay|well|so|yes|yeah|sure|actually|also|and|there|你好|您好|好的|好|嗯)(?:[\s,，!！.。]+|$))+",
-    re.I,
-)
+# A phrase must not close the quotation marks around it, and a description may hold no angle bracket.
+_QUOTING = re.compile(r'[<>"“”]')
 
 
-def need(sheet: Sheet, gist: Gist) -> str:
-    """A clause such as "wants to cancel an order", in plain text."""
-    if not gist.phrase:
-        return sheet.say("needs.unknown")
+@dataclass(frozen=True, slots=True)
+class Rival:
+    """A neighbour, and what its users want in plain text."""
+
+    need: str
+    name: str | None  # None when it has no draft to send them to
+
+
+def need(sheet: Sheet, gist: Gist, phrases: Sequence[str]) -> str:
+    """A clause such as "wants to cancel an order", in plain text. Where no phrase reads well, a user's own."""
+    if gist.mood is Mood.HANDOVER:
+        return sheet.say("needs.handover")
+    if phrase := _phrase(sheet, gist):
+        is_wish = gist.mood is Mood.QUESTION and gist.phrase[0] in ("a", "an")
+        return sheet.say("needs.wish" if is_wish else f"needs.{gist.mood}", phrase=phrase)
+    quoted = sheet.join((sheet.say("description.phrase", text=text) for text in phrases), "or")
+    asks = all(says(text, "fact_questions", "explaining_questions") or is_question(text) for text in phrases[:1])
+    return sheet.say(("needs.asks_like" if asks else "needs.like") if phrases else "needs.unknown", phrases=quoted)
+
+
+def _phrase(sheet: Sheet, gist: Gist) -> str:
     spoken = [wording("en")["third_person"].get(word, word) for word in gist.phrase]
-    phrase = "".join(spoken) if HAN.search(spoken[-1]) else " ".join(spoken)
-    return sheet.say(f"needs.{gist.mood}", phrase=sheet.masker.mask(phrase))
+    is_chinese = bool(HAN.search("".join(spoken)))
+    if is_chinese == (sheet.language == "zh"):
+        phrase = ("" if is_chinese else " ").join(spoken)
+        return phrase if sheet.masker.mask(phrase) == phrase else ""
+    return sheet.purpose(gist.verb, gist.subject, "a") if gist.mood is Mood.COMMAND else ""
 
 
-def typical_phrases(requests: Sequence[Request], gist: Gist) -> list[str]:
-    """Short sentences of users that state the need, each unlike the others."""
-    marks = marking_stems(gist)
-    core = {stem(word) for word in (*gist.phrase, gist.verb) if is_content(word)} & marks
-    ranked = []
-    for rank, request in enumerate(requests[:PHRASE_CANDIDATES]):
-        for sentence in sentences(request.text):
-            text = _OPENER.sub("", sentence).rstrip(".。!！")
+def typical_phrases(requests: Sequence[Request], gist: Gist, neighbours: Sequence[Neighbour] = ()) -> list[str]:
+    """Short sentences of users that state the need and stand on their own, each unlike the others."""
+    found = []
+    for request in requests[:PHRASE_CANDIDATES]:
+        for sentence in (said := sentences(request.text)):
+            text = _without_opener(sentence).rstrip(".。!！")
             width = len(text) + len(HAN.findall(text))
-            if MIN_PHRASE_WIDTH <= width <= MAX_PHRASE_WIDTH and not re.search(r'[<>"“”]', text):
+            if MIN_PHRASE_WIDTH <= width <= MAX_PHRASE_WIDTH and not _QUOTING.search(text):
                 held = stems_of(text)
-                if held & marks:
-                    ranked.append((len(MASK.findall(text)), -min(len(held & core), 2), rank, text, held))
-    chosen: dict[str, frozenset[str]] = {}
-    for *_, text, held in sorted(ranked, key=lambda entry: entry[:4]):
-        if len(chosen) < MAX_PHRASES and all(len(held & other) < 0.7 * len(held | other) for other in chosen.values()):
-            chosen[text] = held
-    return list(chosen)
+                flaws = len(MASK.findall(text)) + says(text, "leaning_words") + (len(said) > 1) / 2 + (width > 60) / 4
+                found.append((margin(held, gist, neighbours) + CORE_BONUS * len(held & gist.core), flaws, text))
+    enough = 0.6 * max((score for score, *_ in found), default=0)
+    chosen: dict[str, set[str]] = {}
+    for score, _, text in sorted(found, key=lambda entry: (entry[0] < enough, entry[1])):
+        tokens = set(tokens_of(text))
+        is_new = all(len(tokens & other) < 0.6 * len(tokens | other) for other in chosen.values())
+        if score > enough / 2 and len(chosen) < MAX_PHRASES and is_new:
+            chosen[text] = tokens
+    return list(chosen) or [shorten(_QUOTING.sub("", request.text), MAX_PHRASE_WIDTH) for request in requests[:1]]
+
+
+def _without_opener(sentence: str) -> str:
+    while (opener := phrase_pattern("openers").match(sentence)) and sentence[opener.end() : opener.end() + 1] in ",，":
+        sentence = sentence[opener.end() + 1 :].lstrip()
+    return sentence.lstrip(",，、 ")
 
 
 def describe(
-    sheet: Sheet, gist: Gist, phrases: Sequence[str], neighbours: Sequence[Neighbour], backed: Sequence[Precondition]
+    sheet: Sheet, gist: Gist, phrases: Sequence[str], rivals: Sequence[Rival], backed: Sequence[Precondition]
 ) -> str:
+    wanted = need(sheet, gist, phrases)
     quoted = sheet.join((sheet.say("description.phrase", text=text) for text in phrases), "or")
-    use = sheet.say("description.use_as_in" if phrases else "description.use", need=need(sheet, gist), phrases=quoted)
-    states = [_plain_state(sheet, precondition) for precondition in backed[:2]]
+    with_phrases = phrases and _phrase(sheet, gist)
+    use = sheet.say("description.use_as_in" if with_phrases else "description.use", need=wanted, phrases=quoted)
+    states = [_plain_state(sheet, p) for p in backed if isinstance(p.allowed[0], str)][:2]
     only = sheet.say("description.only_if", states=sheet.join(states)) if states else ""
-    others = [
-        sheet.say("description.see" if n.flagged else "description.other", need=need(sheet, n.gist), name=n.topic.name)
-        for n in neighbours[:2]
-    ]
+    others = [sheet.say("description.see", need=r.need, name=r.name) if r.name else r.need for r in rivals[:2]]
     avoid = sheet.say("description.avoid", needs=sheet.join(others, "or")) if others else sheet.say("description.alone")
     full = sheet.sentences(use, only, avoid)
     if len(full) > MAX_DESCRIPTION_CHARS and phrases:
-        return describe(sheet, gist, phrases[:-1], neighbours, backed)
+        return describe(sheet, gist, phrases[:-1], rivals, backed)
     return full[:MAX_DESCRIPTION_CHARS]
 
 
@@ -93,33 +122,38 @@ def when_to_use(sheet: Sheet, gist: Gist, flow: Flow, successes: Sequence[Work])
         text = sheet.say("triggers.goal", tool=sheet.action(main.actions[0]))
         lines.append(sheet.tally("when_to_use", text, [w for w in successes if w.accepted_of(main.actions)], successes))
     companions = Counter(goal for work in successes for goal in set(work.trace.trajectory.other_goals))
-    for goal in sorted(companions, key=lambda goal: (-companions[goal], goal))[:2]:
+    for goal in sorted(companions, key=lambda goal: (-companions[goal], goal))[:1]:
         if companions[goal] >= max(2, COMPANION_SHARE * len(successes)):
             both = [work for work in successes if goal in work.trace.trajectory.other_goals]
             lines.append(sheet.tally("when_to_use", sheet.say("triggers.companion", tool=code(goal)), both, successes))
     return lines
 
 
-def required_conditions(sheet: Sheet, gist: Gist, backed: Sequence[Precondition]) -> list[str]:
+def required_conditions(sheet: Sheet, gist: Gist, phrases: Sequence[str], backed: Sequence[Precondition]) -> list[str]:
     states = [sheet.sentence(state_clause(sheet, precondition)) for precondition in backed]
-    return [sheet.say("triggers.user", need=escape(need(sheet, gist))), *states]
+    return [sheet.say("triggers.user", need=_as_markdown(need(sheet, gist, phrases[:1]))), *states]
 
 
-def forbidden_conditions(sheet: Sheet, neighbours: Sequence[Neighbour], backed: Sequence[Precondition]) -> list[str]:
+def forbidden_conditions(sheet: Sheet, rivals: Sequence[Rival], backed: Sequence[Precondition]) -> list[str]:
     lines = []
     for precondition in backed:
         counts = Counter(sighting.state for sighting in precondition.rejected)
         states = sheet.join((sheet.value(s) for s in sorted(counts, key=lambda s: (-counts[s], str(s)))[:4]), "or")
         lines.append(sheet.sentence(state_clause(sheet, precondition, states)))
-    for neighbour in neighbours:
-        key = "triggers.user_see" if neighbour.flagged else "triggers.user"
-        lines.append(sheet.say(key, need=escape(need(sheet, neighbour.gist)), name=code(neighbour.topic.name)))
+    for rival in rivals:
+        key = "triggers.user_see" if rival.name else "triggers.user"
+        lines.append(sheet.say(key, need=_as_markdown(rival.need), name=code(rival.name or "")))
     return lines or [sheet.say("triggers.anything_else")]
+
+
+def _as_markdown(clause: str) -> str:
+    # Phrases hold no quotation mark of their own, so each one here is the draft's.
+    return escape(clause).replace('\\"', '"')
 
 
 def state_clause(sheet: Sheet, precondition: Precondition, state: str | None = None) -> str:
     """Such as: the order's `status` is "delivered"."""
-    shown = state or sheet.value(precondition.state)
+    shown = state or sheet.join(map(sheet.value, precondition.allowed), "or")
     return sheet.say(
         "triggers.state", record=escape(_record(sheet, precondition)), field=code(precondition.name), state=shown
     )
@@ -130,35 +164,34 @@ def kind_of(gist: Gist, flow: Flow) -> SkillKind:
         return SkillKind.TASK_EXECUTION
     if gist.verb in word_list("analysis_verbs"):
         return SkillKind.ANALYSIS
-    acts = not flow.nodes and gist.mood is Mood.COMMAND and gist.verb not in word_list("asking_verbs")
-    return SkillKind.TASK_EXECUTION if acts or any(n.changes_data for n in flow.nodes) else SkillKind.QUESTION_ANSWERING
+    acts = not flow.nodes and gist.verb in verbs() and gist.verb not in word_list("asking_verbs")
+    changes = any(node.changes_data for node in flow.nodes)
+    return SkillKind.TASK_EXECUTION if acts or changes else SkillKind.QUESTION_ANSWERING
 
 
-def tags_of(sheet: Sheet, name: str, gist: Gist, kind: SkillKind) -> list[str]:
+def tags_of(sheet: Sheet, gist: Gist, kind: SkillKind, keywords: Sequence[str]) -> list[str]:
+    """The words of the name and the usual words; rarer keywords and the kind only make up the number."""
+    usual = [term for term in gist.terms if gist.shares[stem(term)] >= TAG_SHARE]
     tags: dict[str, str] = {}
-    for word in (gist.verb, *reversed(gist.subject), *gist.terms):
-        if is_content(word) and word.isalpha() and sheet.masker.mask(word) == word:
-            tags.setdefault(stem(word), word)
-    for word in (kind.value, name.split("-")[0], gist.mood.value, "skill"):
-        if len(tags) < MIN_TAGS:
-            tags.setdefault(word, word)
-    return list(tags.values())[:MAX_TAGS]
+    for limit, candidates in ((MAX_TAGS, (gist.verb, *gist.subject, *usual)), (MIN_TAGS, (*gist.terms, *keywords))):
+        for word in candidates:
+            is_word = is_content(word) and word.isalnum() and word != "handle" and sheet.masker.mask(word) == word
+            if is_word and len(tags) < limit:
+                tags.setdefault(stem(word), word)
+    spare = [word for word in (kind.value, gist.mood.value, "request", "general") if word not in tags]
+    return [*tags.values(), *spare[: max(0, MIN_TAGS - len(tags))]]
 
 
 def _plain_state(sheet: Sheet, precondition: Precondition) -> str:
-    state = sheet.masker.mask(str(precondition.state)) if isinstance(precondition.state, str) else None
-    shown = sheet.say("description.phrase", text=state) if state else str(precondition.state).lower()
+    states = (sheet.say("description.phrase", text=sheet.masker.mask(str(state))) for state in precondition.allowed)
+    shown = sheet.join(states, "or")
     return sheet.say("triggers.state", record=_record(sheet, precondition), field=precondition.name, state=shown)
 
 
 def _record(sheet: Sheet, precondition: Precondition) -> str:
     """What an id names: `new_item_ids` names the new item."""
-    parts = [
-        w
-        for w in re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", precondition.argument)
-        if w and not stems(w) & word_list("id_fields")
-    ]
+    parts = [word for word in name_words(precondition.argument) if word not in word_list("id_fields")]
     glossary = wording(sheet.language)["nouns"]
-    if parts and all(part.lower() in glossary for part in parts):
-        return "".join(glossary[part.lower()] for part in parts)
-    return " ".join(parts).lower() or sheet.say("triggers.record")
+    if parts and all(part in glossary for part in parts):
+        return "".join(glossary[part] for part in parts)
+    return " ".join(parts) or sheet.say("triggers.record")

@@ -1,10 +1,11 @@
 """Traces as the miner reads them: which action each call was, and whether the tool accepted it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from skillmine.language import changes_data, name_words, word_list
 from skillmine.mining.drafting.commands import command_changes_data, commands_in, is_shell
@@ -20,8 +21,7 @@ SILENT_SHARE = 0.8
 CHANGE_NOTICE_SHARE = 0.5
 
 
-@dataclass(frozen=True, slots=True, order=True)
-class Action:
+class Action(NamedTuple):
     """A tool, a tool in one of its modes, or a shell command."""
 
     tool: str
@@ -30,7 +30,7 @@ class Action:
     is_command: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Event:
     action: Action
     call: ToolCall
@@ -63,9 +63,8 @@ class Work:
     def accepted(self) -> list[Event]:
         return [event for event in self.events if event.accepted]
 
-    def accepted_of(self, actions: Iterable[Action]) -> list[Event]:
-        wanted = set(actions)
-        return [event for event in self.accepted if event.action in wanted]
+    def accepted_of(self, actions: Collection[Action]) -> list[Event]:
+        return [event for event in self.accepted if event.action in actions]
 
     def exchanges(self, start: int, end: int) -> list[tuple[str, str]]:
         """What the agent said and the user answered, between two turns."""
@@ -108,7 +107,8 @@ class Toolset:
         for index, turn in enumerate(turns):
             if len(events) >= MAX_EVENTS:
                 break
-            events += [event for call in turn.calls for event in self._events(call, index)]
+            for call in turn.calls:
+                events += self._events(call, index)
         return Work(trace, turns, events)
 
     def changes_data(self, action: Action) -> bool:
