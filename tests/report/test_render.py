@@ -92,6 +92,11 @@ def test_a_keyword_that_masking_removed_from_the_requests_is_not_shown():
     assert "<p>parcel</p>" in page and "okafor" not in page
 
 
+def test_a_chinese_topic_is_labelled_by_its_keywords():
+    invoice = replace(topic("kai-fapiao", 5, text="帮我的订单开发票"), keywords=("发票", "开", "订单"))
+    assert 'data-label="发票 订单"' in render_page(contents(discovery(invoice)), "zh")
+
+
 def test_a_chinese_report_translates_reasons_and_notes_too():
     for text in both(full_report(), "zh"):
         assert all(

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from skillmine.language import HAN
 from skillmine.mining.sequences import ChainProposal
 from skillmine.model.topic import Discovery, DraftState, Rates
 from skillmine.model.trajectory import Outcome
@@ -21,6 +22,7 @@ MAX_IN_GROUP = 100
 MAX_LISTED = 300
 MAX_MOVERS = 6
 MAX_KEYWORDS = 6
+GLOSS_WORDS = 3
 
 
 def decisions(rows: Sequence[TopicRow]) -> dict[str, list[TopicRow]]:
@@ -102,6 +104,10 @@ class Contents:
         """Only those that masking left in a quoted request, since a keyword may be a customer's name."""
         quoted = " ".join([*self.examples(row), *self._mapped_quotes.get(row.topic.id, ())]).casefold()
         return [word for word in row.topic.keywords if word.casefold() in quoted][:MAX_KEYWORDS]
+
+    def gloss(self, row: TopicRow) -> str:
+        """Names are ASCII, so a Chinese topic is easier to know by its keywords. Empty for any other topic."""
+        return " ".join([word for word in self.keywords(row) if HAN.search(word) and len(word) > 1][:GLOSS_WORDS])
 
     def related(self, row: TopicRow) -> list[TopicRow]:
         return [self.listed[other] for other in row.topic.related if other in self.listed]

@@ -12,8 +12,8 @@ Array = NDArray[np.float64]
 ASPECT = 1.45  # width over height
 _FILL = 0.36  # the share of the map that the discs cover
 _GAP = 0.42  # between discs, in mean radii
-_NEIGHBOURS = 8
-_PROJECTION_STEPS = 220
+_NEIGHBOURS = 3
+_PROJECTION_STEPS = 200
 _PACKING_STEPS = 60
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
@@ -81,7 +81,7 @@ def _project(centres: Array) -> Array:
         pull = (exaggeration * affinity - closeness / closeness.sum()) * closeness
         speed = 0.8 * speed + count / 3 * (pull @ points - pull.sum(axis=1, keepdims=True) * points)
         points += speed
-    return points.astype(np.float64)
+    return np.asarray(points, dtype=np.float64)
 
 
 def _separate(points: Array, radii: Array) -> Array:
@@ -95,7 +95,7 @@ def _separate(points: Array, radii: Array) -> Array:
         points = points + push.sum(axis=1, keepdims=True) * points - push @ points
     # Whatever overlap is left goes by moving everything apart.
     stretch = (wanted / (np.sqrt(_squared_distances(points, points)) + 1e-9)).max()
-    return (points - points.mean(axis=0)) * max(float(stretch), 1)
+    return np.asarray((points - points.mean(axis=0)) * max(stretch, 1))
 
 
 def _principal_axes(vectors: Array) -> Array:
@@ -109,16 +109,16 @@ def _principal_axes(vectors: Array) -> Array:
 
 def _squared_distances(these: Array, those: Array) -> Array:
     squares = np.square(these).sum(axis=1)[:, None] + np.square(those).sum(axis=1)
-    return np.maximum(squares - 2 * these @ those.T, 0, dtype=np.float64)
+    return np.asarray(np.maximum(squares - 2 * these @ those.T, 0))
 
 
 def _sunflower(count: int) -> Array:
     """Evenly spread spots in the unit disc."""
     order = np.arange(count)
-    angles = order * _GOLDEN_ANGLE
-    return np.column_stack([np.cos(angles), np.sin(angles)]) * np.sqrt((order + 0.5) / count)[:, None]
+    angles, depths = order * _GOLDEN_ANGLE, np.sqrt((order + 0.5) / count)
+    return np.column_stack([depths * np.cos(angles), depths * np.sin(angles)])
 
 
 def _scatter(count: int) -> Array:
     """Evenly spread spots in the square from -1 to 1, by the plastic number's sequence."""
-    return np.outer(np.arange(count) + 0.5, (0.7548776662, 0.5698402910)) % 1 * 2 - 1
+    return np.asarray(np.outer(np.arange(count) + 0.5, (0.7548776662, 0.5698402910)) % 1 * 2 - 1)

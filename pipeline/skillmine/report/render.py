@@ -44,6 +44,7 @@ def _environment(contents: Contents, language: str, **options: Any) -> Environme
     environment = Environment(
         loader=PackageLoader("skillmine.report"),
         undefined=StrictUndefined,
+        optimized=False,  # each template is rendered once, so optimising it costs more than it saves
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import cycle
 from math import ceil
 
 import numpy as np
 
-from skillmine.embedding.encoder import Vectors
 from skillmine.model.topic import Discovery, Topic
 from skillmine.model.trajectory import Trajectory
+from skillmine.model.vectors import Vectors
 from skillmine.report.layout import ASPECT, Array, place_discs, place_members, place_strays
 
 WIDTH = 1000
@@ -19,6 +20,7 @@ MAX_DOTS = 2000  # shared among the discs, rounded up in each
 MAX_DOTS_IN_DISC = 80
 MAX_STRAYS = 150
 
+_FEWEST_DOTS = 3
 _MARGIN = 28
 _SMALLEST_RADIUS = 0.16  # of the largest
 _LARGEST_RADIUS = 150
@@ -55,10 +57,10 @@ class TopicMap:
     def trajectories(self) -> list[Trajectory]:
         return [dot.trajectory for dots in (*(disc.dots for disc in self.discs), self.strays) for dot in dots]
 
-    @property
+    @cached_property
     def dot_radius(self) -> float:
         """The largest at which the most crowded disc's dots stay apart."""
-        return min(5.0, *(0.5 * disc.radius / len(disc.dots) ** 0.5 for disc in self.discs))
+        return min([5.0, *(0.5 * disc.radius / len(disc.dots) ** 0.5 for disc in self.discs)])
 
 
 def map_topics(discovery: Discovery, vectors_of: Callable[[list[str]], Vectors]) -> TopicMap:
@@ -68,7 +70,7 @@ def map_topics(discovery: Discovery, vectors_of: Callable[[list[str]], Vectors])
         return TopicMap()
     counts = np.array([len(members) for _, members in drawn])
     share = min(MAX_DOTS / counts.sum(), MAX_DOTS_IN_DISC / counts.max())
-    samples = [_spread(members, ceil(share * len(members))) for _, members in drawn]
+    samples = [_spread(members, max(ceil(share * len(members)), _FEWEST_DOTS)) for _, members in drawn]
     unassigned = sorted(_drawable(discovery.unassigned, discovery.week), key=lambda t: t.id)
     strays = _spread(unassigned, min(ceil(share * len(unassigned)), MAX_STRAYS))
 

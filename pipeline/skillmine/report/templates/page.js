@@ -31,7 +31,7 @@ function startMap(canvas) {
   const discs = all(".disc", canvas).map((node) => {
     const [x, y, radius] = ["cx", "cy", "r"].map((name) => Number(node.firstElementChild.getAttribute(name)));
     const label = document.createElementNS(canvas.namespaceURI, "text");
-    label.textContent = node.dataset.name;
+    label.textContent = node.dataset.label;
     byId("labels").append(label);
     return { node, label, x, y, radius, id: node.dataset.topic };
   });
@@ -43,14 +43,15 @@ function startMap(canvas) {
 
   // A label stands under or over its disc where that covers no other disc, and else on the disc itself.
   function spotsFor(disc, half, height, important) {
+    if (!important && disc.radius < 0.6 * height) return [];
     const x = clamp(disc.x, half, whole.width - half);
     const covers = (y) => (other) => {
       const [dx, dy] = [Math.abs(other.x - x) - half, Math.abs(other.y - y) - height / 2];
       return other !== disc && Math.hypot(Math.max(dx, 0), Math.max(dy, 0)) < other.radius;
     };
     const beside = [1, -1].map((side) => disc.y + side * (disc.radius + 0.75 * height));
-    const heights = beside.filter((y) => !discs.some(covers(y)));
-    if (important || disc.radius > 1.3 * height) heights.push(disc.y);
+    const heights = beside.filter((y) => y > height / 2 && y < whole.height - height / 2 && !discs.some(covers(y)));
+    if (important || disc.radius > 1.3 * height) heights.push(...[0, 0.6, -0.6].map((k) => disc.y + k * disc.radius));
     return heights.map((y) => ({ x, y, half }));
   }
 
@@ -64,7 +65,7 @@ function startMap(canvas) {
     const apart = (a) => (b) => Math.abs(a.x - b.x) > a.half + b.half || Math.abs(a.y - b.y) > 1.5 * height;
     byId("labels").setAttribute("font-size", height);
     for (const disc of [...discs].sort((a, b) => rank(b) - rank(a))) {
-      const spots = spotsFor(disc, (disc.labelPx / 2 + 4) * unit, height, narrowed || rank(disc) > 0);
+      const spots = spotsFor(disc, (disc.labelPx / 2 + 4) * unit, height, narrowed || has(disc, "selected"));
       const spot = !has(disc, "dimmed") && spots.find((it) => taken.every(apart(it)));
       disc.label.setAttribute("class", !spot ? "crowded" : has(disc, "selected") ? "selected" : "");
       if (!spot) continue;
