@@ -151,6 +151,7 @@ def test_users_keep_kinds_and_public_values(tmp_path):
     ("line", "cause"),
     [
         ("patterns = { a = '(' }", "not a regular expression"),
+        ("patterns = { a = '(?u)x' }", "not a regular expression"),
         ("patterns = { a = 'x*' }", "matches empty text"),
         ("patterns = { 'My Id' = 'x' }", "lower-case"),
         ("keep = ['secret']", "privacy.keep"),

@@ -24,7 +24,7 @@ def workers(settings: ScheduleSettings) -> Iterator[FanOut]:
         yield locally
         return
     try:
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
     except ModuleNotFoundError:
         raise InputError("Dask is not installed. Install skillmine with its extra: skillmine[dask].") from None
     where: dict[str, Any] = {"address": settings.dask}

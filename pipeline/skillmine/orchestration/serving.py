@@ -8,8 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import cast
 from zoneinfo import ZoneInfo
 
+from prefect.deployments.runner import RunnerDeployment
 from prefect.runner import Runner
 from prefect.schedules import Cron
 from prefect.server.schemas.schedules import CronSchedule
@@ -60,7 +62,7 @@ def serve(
         )
         # A deployment, not the flow itself: each run then imports the code in a fresh process.
         runner = Runner(name=name, limit=1, pause_on_shutdown=False)
-        deployment_id = runner.add_deployment(deployment)
+        deployment_id = runner.add_deployment(cast(RunnerDeployment, deployment))
         ui = get_current_settings().ui_url
         page = ui and f"{ui}/deployments/deployment/{deployment_id}"
         on_ready(Serving(f"{weekly.name}/{name}", cron, next_run(cron, zone, datetime.now(UTC)), page))

@@ -117,7 +117,8 @@ class _Masking:
             return text
         if _CONTAINER.match(text) and depth < _MAX_JSON_IN_JSON and is_json(text):
             return self.json(text, depth)
-        pieces, position = [], 0
+        pieces: list[str] = []
+        position = 0
         for kind, start, end in scan(text, self.settings, field=name, known=self.known):
             pieces += text[position:start], self.mask(kind, text[start:end])
             position = end

@@ -22,8 +22,8 @@ class PrivacySettings(Section):
         for kind, pattern in patterns.items():
             _check_kind(kind)
             try:
-                matches_nothing = re.search(pattern, "")
-            except (re.error, OverflowError) as error:
+                matches_nothing = re.search(pattern, "", re.ASCII)
+            except (re.error, ValueError, OverflowError) as error:
                 raise ValueError(f"{kind} is not a regular expression: {error}") from error
             if matches_nothing:
                 raise ValueError(f"{kind} matches empty text; use + in place of *")
