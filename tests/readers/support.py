@@ -65,7 +65,7 @@ def genai_message(message):
 
 
 def _steps(record):
-    """For each reply of the model and each call: the turn's number, a start time, the kind, the input and the output."""
+    """For each request, reply and call: the turn's number, a start time, the kind, the input and the output."""
     messages, turn, seconds = record["messages"], 0, count()
     for n, message in enumerate(messages):
         start = datetime.fromisoformat(record["timestamp"]) + timedelta(seconds=next(seconds))

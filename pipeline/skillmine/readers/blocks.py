@@ -6,6 +6,10 @@ from skillmine.readers.events import Call, Result, arguments_of
 from skillmine.readers.values import Fields, decoded, fields, first, flag, label, objects, snake, to_text
 
 _TEXT_TYPES = frozenset(["", "text", "input_text", "output_text", "refusal"])
+_MEDIA_TYPES = frozenset(
+    {"image", "image_url", "input_image", "computer_screenshot", "document", "file", "input_file"}
+    | {"audio", "input_audio", "video", "blob", "uri", "inline_data"}
+)
 _RESULT_ENDINGS = (
     "tool_result",
     "_call_output",
@@ -47,7 +51,7 @@ def read_content(value: Any, *, by_model: bool = False) -> list[Part]:
 
 
 def are_blocks(value: Any) -> bool:
-    blocks = objects(value)
+    blocks = map(_typed, objects(value))
     return any(is_call(b) or is_result(b) or ("text" in b and _type_of(b) in _TEXT_TYPES) for b in blocks)
 
 
@@ -64,12 +68,21 @@ def is_result(block: Fields) -> bool:
     return _type_of(block).endswith(_RESULT_ENDINGS)
 
 
-def _block_parts(block: Fields, by_model: bool) -> list[Part]:
+def _typed(block: Fields) -> Fields:
     if "type" not in block:
         for key, kind in _KEYED_BLOCKS.items():
             if isinstance(block.get(key), dict):
-                block = {"type": kind, **fields(block[key])}
-                break
+                return {"type": kind, **fields(block[key])}
+    return block
+
+
+def has_media(value: Any) -> bool:
+    blocks = map(_typed, objects(value)) if isinstance(value, list) else ()
+    return any(_type_of(block) in _MEDIA_TYPES or not _MEDIA_TYPES.isdisjoint(block) for block in blocks)
+
+
+def _block_parts(block: Fields, by_model: bool) -> list[Part]:
+    block = _typed(block)
     if is_result(block):
         return [result_of(block)]
     if is_call(block):
@@ -130,11 +143,10 @@ def call_of(block: Fields) -> Call:
 def _own_result(call: Fields, kind: str) -> Result | None:
     """Some calls hold their result. "Completed" means only "written", unless the provider runs the tool."""
     ran = kind in _PROVIDER_RUN and call.get("status") in ("completed", "failed")
-    return (
-        result_of({**call, "content": None, "value": None})
-        if ran or first(call, "result", "output", "error") is not None
-        else None
-    )
+    if not ran and first(call, "result", "output", "error") is None:
+        return None
+    is_picture = kind == "image_generation_call"
+    return result_of({**call, "content": [{"type": "image"}] if is_picture else None, "value": None})
 
 
 def result_of(block: Fields, *, is_block: bool = True) -> Result:
@@ -154,13 +166,22 @@ def result_text(value: Any) -> str:
     """Text blocks are joined, media is left out, and data stays JSON."""
     if isinstance(value, dict) and value.keys() == {"content", "isError"} and not value["isError"]:
         value = value["content"]  # an MCP result
+    if isinstance(value, dict) and value.get("type") == "computer_screenshot":
+        return ""
     if isinstance(value, list) and value and all(map(_is_display_block, value)):
         return "\n".join(to_text(first(block, "text", "value", "content", "json")) for block in value).strip()
     return to_text(value)
 
 
 def _is_display_block(value: Any) -> bool:
-    return isinstance(value, dict) and (
-        value.get("type") in ("text", "input_text", "output_text", "image", "input_image", "image_url", "document")
-        or value.keys() in ({"text"}, {"json"})
+    if not isinstance(value, dict):
+        return False
+    if value.keys() in ({"text"}, {"json"}):
+        return True
+    # A search hit or a directory entry can have such a type too, but has an id or a name beside it.
+    kind = _type_of(value)
+    return (
+        bool(kind)
+        and (kind in _TEXT_TYPES or kind in _MEDIA_TYPES)
+        and value.keys().isdisjoint(("name", "path", "title"))
     )

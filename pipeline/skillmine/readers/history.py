@@ -16,9 +16,9 @@ from skillmine.readers.labels import merged
 from skillmine.readers.spool import Index, Spool
 from skillmine.readers.thread import Thread, fingerprint
 
-_LINKS_KEPT = 400_000  # in each of two generations; a request leaves about four
-_QUICK_RETRY_S = 10
-_SLOW_RETRY_S = 600
+_LINKS_KEPT = 400_000  # in each of two generations; a request leaves about six
+# The same input again is a retry if the first got no answer, or if it is too far into a dialogue to be chance.
+_RETRY_WITHIN_S = 600
 _DISTINCTIVE_LENGTH = 3
 
 
@@ -96,7 +96,7 @@ class _Linker:
         self._times = times
         self._threads = array("q", range(len(times)))
         self._continued = bytearray(len(times))
-        self._retry_within_s = array("H", [0]) * len(times)
+        self._may_be_retried = bytearray(len(times))
         self._links: dict[int, list[int]] = {}
         self._older_links: dict[int, list[int]] = {}
 
@@ -109,13 +109,11 @@ class _Linker:
             earlier = find(number, exchange, said, prefixes) if earlier is None else earlier
         if earlier is not None:
             self._threads[number], self._continued[earlier] = self._threads[earlier], 1
-        if exchange.failed or (earlier is not None and len(said) > 1):
-            self._retry_within_s[number] = _SLOW_RETRY_S
-        elif user and exchange.about.at:
-            self._retry_within_s[number] = _QUICK_RETRY_S
-
         replied = [event for event in exchange.reply if isinstance(event, Text | Call)]
-        keys: list[object] = [_prefixes(prefixes[-1], replied)[-1], _ending(user, said + replied)]
+        left_waiting = bool(user and replied) and isinstance(replied[-1], Call) and not replied[-1].result
+        self._may_be_retried[number] = exchange.failed or left_waiting or (earlier is not None and len(said) > 1)
+
+        keys: list[object] = [_prefixes(prefixes[-1], replied)[-1], *_endings(user, said + replied)]
         keys += [("sent", prefixes[-1])] if said else []
         keys += [("call", event.id) for event in replied if isinstance(event, Call) and event.id and not event.result]
         keys += [("trace", exchange.trace)] if exchange.trace else []
@@ -139,9 +137,9 @@ class _Linker:
         # A record that ends on the agent's words is a saved conversation, and equal ones each count.
         is_request = bool(said) and not by_agent(exchange.sent[-1])
         earlier = self._open(("sent", prefixes[-1])) if is_request else None
-        if earlier is None or not self._retry_within_s[earlier]:
+        if earlier is None or not self._may_be_retried[earlier]:
             return None
-        return earlier if self._times[number] - self._times[earlier] <= self._retry_within_s[earlier] else None
+        return earlier if self._times[number] - self._times[earlier] <= _RETRY_WITHIN_S else None
 
     def _resembling(self, _: int, exchange: Exchange, said: list[Text | Call], prefixes: list[int]) -> int | None:
         """History that was trimmed, or kept without its calls; or a fork, after an edit."""
@@ -149,8 +147,9 @@ class _Linker:
         end = max((n + 1 for n, event in enumerate(said) if by_agent(event)), default=0)
         if not end or (end == len(said) and not exchange.reply):
             return None
-        if (trimmed := self._open(_ending(user, said[:end]))) is not None:
-            return trimmed
+        for ending in _endings(user, said[:end]):
+            if (trimmed := self._open(ending)) is not None:
+                return trimmed
         forked = self._find(prefixes[end]) if user or end >= _DISTINCTIVE_LENGTH else None
         return forked[-1] if forked else None
 
@@ -174,7 +173,8 @@ def _prefixes(start: int, said: list[Text | Call]) -> list[int]:
     return list(accumulate(said, lambda digest, event: hash((digest, fingerprint(event))), initial=start))
 
 
-def _ending(user: str | None, said: list[Text | Call]) -> object:
-    """The last request and the last thing that the agent did for it."""
+def _endings(user: str | None, said: list[Text | Call]) -> list[object]:
+    """The last thing said, with the one before it and with the request that it serves."""
     request = next((event for event in reversed(said) if by_user(event)), None)
-    return "ending", user, request and fingerprint(request), fingerprint(said[-1]) if said else None
+    before = dict.fromkeys(fingerprint(event) for event in (request, *said[-2:-1]) if event)
+    return [("ending", user, key, fingerprint(said[-1])) for key in before]

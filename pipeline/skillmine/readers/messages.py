@@ -9,7 +9,7 @@ from typing import Any
 
 from skillmine.language import word_list
 from skillmine.model.conversation import Role, Signal
-from skillmine.readers.blocks import Part, call_of, is_call, is_result, read_content, result_of
+from skillmine.readers.blocks import Part, call_of, has_media, is_call, is_result, read_content, result_of
 from skillmine.readers.events import Call, Event, Reaction, Result, Text
 from skillmine.readers.notices import is_interruption, own_words
 from skillmine.readers.ratings import rating_of
@@ -86,12 +86,14 @@ def unwrapped(message: Fields) -> Fields:
 
 
 def _user_events(message: Fields, at: datetime | None) -> Iterator[Event]:
-    parts = read_content(first(message, *_CONTENT_KEYS))
+    content = first(message, *_CONTENT_KEYS)
+    parts = read_content(content)
     yield from (part for part in parts if isinstance(part, Result))
     texts = [part for part in parts if isinstance(part, str)]
     if any(map(is_interruption, texts)):
         yield Reaction(Signal.INTERRUPTED)
-    if not flag(message.get("is_meta")) and (text := "\n".join(filter(None, map(own_words, texts)))):
+    text = "\n".join(filter(None, map(own_words, texts)))
+    if (text or (not parts and has_media(content))) and not flag(message.get("is_meta")):
         yield Text(Role.USER, text, at, label(message.get("skill")))
 
 

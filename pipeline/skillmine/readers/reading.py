@@ -47,7 +47,7 @@ def read_source(source: Source, settings: ReadingSettings, zone: tzinfo) -> Read
 
 def _records(source: Source, form: Format, settings: ReadingSettings) -> Iterator[Record | Rejection]:
     def is_record(record: Fields) -> object:
-        return "user_query" in record or form.recognises(record) or format_of(record)
+        return "user_query" in record or bool(record.get("messages")) or form.recognises(record) or format_of(record)
 
     if len(source.paths) == 1:
         yield from read_records(source.paths[0], source.name, settings, is_record)

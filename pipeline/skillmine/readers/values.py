@@ -38,27 +38,31 @@ def parse_json(text: str) -> Any:
     """Raises ValueError for what is not JSON, and BadRecord past the depth limit."""
     try:
         try:
-            return within_depth(msgspec.json.decode(text), text)
+            return _within_depth(msgspec.json.decode(text), text)
         except (msgspec.DecodeError, UnicodeError):
-            return scrub(within_depth(LENIENT_JSON.decode(text), text))
+            return scrub(_within_depth(LENIENT_JSON.decode(text), text))
     except RecursionError:
         raise BadRecord(TOO_DEEP) from None
 
 
-def within_depth(value: Any, text: str) -> Any:
-    if len(text) > 2 * MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH:
-        level = [value] if isinstance(value, dict | list) else []
-        for _ in range(MAX_DEPTH):
-            level = [
-                child
-                for parent in level
-                for child in (parent.values() if type(parent) is dict else parent)
-                if type(child) is dict or type(child) is list
-            ]
-            if not level:
-                return value
+def _within_depth(value: Any, text: str) -> Any:
+    if len(text) > 2 * MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH and is_too_deep(value):
         raise BadRecord(TOO_DEEP)
     return value
+
+
+def is_too_deep(value: Any) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) is dict or type(child) is list
+        ]
+        if not level:
+            return False
+    return True
 
 
 def scrub(value: Any) -> Any:

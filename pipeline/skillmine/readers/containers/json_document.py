@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 from skillmine.readers.containers.json_lines import not_json
 from skillmine.readers.containers.text import MAX_RECORD_BYTES, TOO_LARGE, fault_of
-from skillmine.readers.values import LENIENT_JSON, TOO_DEEP, BadRecord, parse_json, snake
+from skillmine.readers.values import LENIENT_JSON, TOO_DEEP, BadRecord, is_too_deep, parse_json, snake
 
 PAGE_KEYS = frozenset(
     {"data", "records", "items", "results", "rows", "logs", "runs", "traces", "observations", "spans"}
@@ -20,10 +20,12 @@ PAGE_KEYS = frozenset(
 
 _CHUNK_CHARS = 2**16
 _WHOLE_CHARS = 2**22  # an object larger than this is read a member at a time, in case it is a page
+_LOOK_AHEAD_CHARS = 2**10
 _MAX_PAGE_DEPTH = 6
 _GAP = re.compile(r"[\s,\0\ufeff]*")
 _KEY = re.compile(r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"\s*:')
-_STRING_REST = re.compile(r'[^"\\]*+(?:\\.[^"\\]*+)*+', re.DOTALL)
+# A line's end closes a string too, so that a stray quotation mark in a printed array costs one element.
+_STRING_REST = re.compile(r'[^"\\\n]*+(?:\\.[^"\\\n]*+)*+', re.DOTALL)
 _STRUCTURE = re.compile(r'[^"\[\]{},]*+(?:([\[{]+)|([\]}])|(["]|,))?')
 
 
@@ -42,9 +44,18 @@ class _Cursor:
         """Doubles what is held, so that decoding a long value again and again stays linear."""
         held = len(self.text) - self.at
         more = self._stream.read(max(_CHUNK_CHARS, min(held, MAX_RECORD_BYTES - held)))
-        self._dropped += self.at
-        self.text, self.at = self.text[self.at :] + more, 0
+        self._drop_passed()
+        self.text += more
         return bool(more)
+
+    def _drop_passed(self) -> None:
+        self._dropped += self.at
+        self.text, self.at = self.text[self.at :], 0
+
+    def look_ahead(self) -> None:
+        """Enough that a key or a number is not cut by the end of a chunk."""
+        while len(self.text) - self.at < _LOOK_AHEAD_CHARS and self.extend():
+            pass
 
     def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         if found := pattern.match(self.text, self.at):
@@ -59,9 +70,10 @@ class _Cursor:
 
     def decode(self, limit: int) -> Any:
         """Moves past the value, or raises BadRecord and stays."""
+        self.look_ahead()
         while True:
             try:
-                end = self._end_of_value()
+                end = LENIENT_JSON.raw_decode(self.text, self.at)[1]
             except RecursionError:
                 raise BadRecord(TOO_DEEP) from None
             except ValueError as error:
@@ -69,6 +81,8 @@ class _Cursor:
                     raise BadRecord(TOO_LARGE) from None
                 if _may_go_on(error) and self.extend():
                     continue
+                if self.at > _CHUNK_CHARS:  # each error counts the lines before it
+                    self._drop_passed()
                 raise not_json(error) from None
             if end - self.at > limit:
                 raise BadRecord(TOO_LARGE)
@@ -78,11 +92,6 @@ class _Cursor:
             value = parse_json(text)
             self.at = end
             return value
-
-    def _end_of_value(self) -> int:
-        if len(self.text) - self.at < 100:  # a number cut by the chunk's end would still decode
-            self.extend()
-        return LENIENT_JSON.raw_decode(self.text, self.at)[1]
 
     def skip_element(self, depth: int) -> None:
         """Moves to the end of a broken element, given how many of its brackets are already open."""
@@ -99,7 +108,7 @@ class _Cursor:
                 return
 
     def _skip_string(self) -> None:
-        while self.match(_STRING_REST) and not self.text.startswith('"', self.at):
+        while self.match(_STRING_REST) and not self.text.startswith(('"', "\n"), self.at):
             if not self.extend():
                 self.at = len(self.text)
                 return
@@ -146,10 +155,11 @@ def _elements(cursor: _Cursor, depth: int) -> Iterator[Any]:
         try:
             yield from _value(cursor, depth + 1)
         except BadRecord as bad:
-            yield bad
             cursor.skip_element(depth=int(cursor.offset > began))
             if not cursor.peek():
+                yield BadRecord(f"{bad}; nothing after it could be read")
                 return
+            yield bad
     cursor.at += 1
 
 
@@ -166,24 +176,22 @@ def _value(cursor: _Cursor, depth: int) -> Iterator[Any]:
 
 
 def _members(cursor: _Cursor, depth: int) -> Iterator[Any]:
-    """The elements of a page, or else the object itself."""
+    """The elements of any page in an object, and then the rest of it."""
     began, is_page = cursor.offset, False
     record: dict[str, Any] = {}
     cursor.at += 1
     while (start := cursor.peek()) != "}":
         if is_page and not start:
             return
-        if not (key := cursor.match(_KEY) or (cursor.extend() and cursor.match(_KEY))):
+        cursor.look_ahead()
+        if not (key := cursor.match(_KEY)):
             raise BadRecord("not valid JSON, or cut off (expecting a key)")
         if cursor.peek() == "[" and snake(key[1]) in PAGE_KEYS and not record.keys() & {"messages", "user_query"}:
-            is_page = True
+            is_page, record[key[1]] = True, []
             yield from _elements(cursor, depth)
         else:
             record[key[1]] = cursor.decode(MAX_RECORD_BYTES - (0 if is_page else cursor.offset - began))
     if fault := fault_of("".join(record)):
         raise BadRecord(fault)
     cursor.at += 1
-    if not is_page:
-        yield record
-    elif "trace" in record:  # a Langfuse download keeps it beside the observations
-        yield record["trace"]
+    yield BadRecord(TOO_DEEP) if is_too_deep(record) else record

@@ -16,7 +16,7 @@ def is_json_lines(head: str) -> bool:
     """Whether the start of a file shows whole values on lines of their own, even if the first lines are torn."""
     lines = [line for line in head.split("\n", _LINES_TO_TRY)[:_LINES_TO_TRY] if line.strip(_PADDING)]
     if len(lines) < 2:
-        return False
+        return bool(lines) and lines[0].startswith("{") and _is_whole(lines[0])
     if lines[0].lstrip().startswith(("{", "[")) and _is_whole(lines[0]):
         return True
     followed = zip(lines[1:], [*lines[2:], ""], strict=True)

@@ -3,6 +3,7 @@
 They differ in the key that holds the list, so one file may mix them.
 """
 
+import logging
 import re
 from collections import Counter
 from dataclasses import replace
@@ -13,7 +14,7 @@ from skillmine.readers.events import Event, Reaction, build_turns, by_agent
 from skillmine.readers.format import Format, Reading, Record, Records, each
 from skillmine.readers.history import Exchange, join_exchanges
 from skillmine.readers.labels import OUTCOME_KEYS, SESSION_KEYS, labelled
-from skillmine.readers.messages import is_message, read_messages
+from skillmine.readers.messages import is_message, read_messages, role_of
 from skillmine.readers.payloads import events_in
 from skillmine.readers.ratings import signal_of
 from skillmine.readers.times import Clock
@@ -32,6 +33,9 @@ from skillmine.readers.values import (
     to_text,
 )
 
+logger = logging.getLogger(__name__)
+
+_ROLES_NAMED = 20
 _LIST_KEYS = ("messages", "traj", "conversations", "conversation", "contents", "input")
 _BODY_KEYS = ("request", "request_body", "body")
 _REQUEST_KEYS = ("model", "max_tokens", "request_id", "response", "previous_response_id", *_BODY_KEYS)
@@ -40,8 +44,10 @@ _NOTHING_SAID = "it has no user_query, and no messages from a user or an assista
 
 def read(records: Records, clock: Clock) -> Reading:
     repeats: Counter[str] = Counter()
+    roles: set[str] = set()
 
     def parse(record: Record) -> list[Conversation | Exchange]:
+        _warn_of_new_roles(record, roles)
         item = _short_form(record.fields, clock) if _is_short(record.fields) else _long_form(record.fields, clock)
         if isinstance(item, Conversation) and not item.id and (name := label(record.fields.get("conversation_id"))):
             repeats[name] += 1  # each row has an outcome of its own, so the rows of one conversation stay apart
@@ -49,6 +55,18 @@ def read(records: Records, clock: Clock) -> Reading:
         return [item]
 
     return join_exchanges(each(records, parse))
+
+
+def _warn_of_new_roles(record: Record, seen: set[str]) -> None:
+    for message in items(record.fields.get("messages")):
+        if isinstance(message, dict) and isinstance(role := message.get("role"), str) and role not in seen:
+            seen.add(role)
+            if role_of(message) is None and len(seen) < _ROLES_NAMED:
+                logger.warning(
+                    "%s: messages with the role %r are left out. To keep them, name it under [reading.roles].",
+                    record.position,
+                    role[:30],
+                )
 
 
 def _is_short(record: Fields) -> bool:
@@ -150,7 +168,7 @@ def _is_plain(record: Fields) -> bool:
 
 
 def _is_openai_chat(record: Fields) -> bool:
-    return _holds_messages(record, "messages", "traj", "conversation", "contents")
+    return _holds_messages(record, "messages", "traj", "conversation", "contents", "choices")
 
 
 PLAIN = Format("plain", _is_plain, read)

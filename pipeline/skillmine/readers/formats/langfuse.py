@@ -39,11 +39,8 @@ def _is_score(record: Fields) -> bool:
 def _is_trace(record: Fields) -> bool:
     if "id" not in record or "messages" in record or "user_query" in record or "timestamp" not in record:
         return False
-    return "observations" in record or (
-        ("input" in record or "session_id" in record)
-        and "name" in record
-        and ("output" in record or not record.keys().isdisjoint(_TRACE_KEYS))
-    )
+    telling = sum(key in record for key in ("input", "output", "session_id", "name"))
+    return "observations" in record or telling + (not record.keys().isdisjoint(_TRACE_KEYS)) >= 3
 
 
 def read(records: Records, clock: Clock) -> Reading:

@@ -1,0 +1,215 @@
+import gzip
+import io
+import json
+import sys
+from pathlib import Path
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from skillmine.errors import InputError
+from skillmine.readers import open_sources
+from skillmine.readers.containers import json_document
+from skillmine.settings.reading import ReadingSettings
+from tests.readers.support import read, read_all, story
+from tests.support import write_log
+
+RECORDS = [
+    {"id": "a", "timestamp": "2026-05-18T09:00:00+00:00", "user_query": 'Cancel "A1", please', "success": True},
+    {"id": "b", "timestamp": "2026-05-19T09:00:00+00:00", "user_query": "取消订单；\n谢谢", "success": False},
+]
+LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
+CSV = (
+    "id,timestamp,user_query,success\n"
+    'a,2026-05-18T09:00:00Z,"Cancel ""A1"", please",true\nb,2026-05-19T09:00:00Z,"取消订单；\n谢谢",false\n'
+)
+SEMICOLONS = (
+    "ID;Timestamp;User Query;SUCCESS\n"
+    'a;2026-05-18 09:00;"Cancel ""A1"", please";yes\nb;2026-05-19 09:00;"取消订单；\n谢谢";0\n'
+)
+FORMS = {
+    "bom.jsonl": "\ufeff" + LINES,
+    "crlf.jsonl": LINES.replace("\n", "\r\n"),
+    "blank-lines.jsonl": "\n\n" + LINES.replace("\n", "\n \n"),
+    "joined-with-cat.jsonl": "".join("\ufeff" + line + "\n" for line in LINES.splitlines()),
+    "key-case.jsonl": LINES.replace('"user_query"', '"userQuery"').replace('"id"', '"ID"'),
+    "array.json": json.dumps(RECORDS),
+    "printed.json": json.dumps(RECORDS, indent=2),
+    "row-a-line.json": "[\n" + ",\n".join(map(json.dumps, RECORDS)) + "\n]",
+    "printed-one-by-one.json": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
+    "page.json": json.dumps({"meta": {"page": 1}, "data": RECORDS}),
+    "page-row-a-line.json": '{"data": [\n' + ",\n".join(map(json.dumps, RECORDS)) + "\n]}",
+    "pages.jsonl": "".join(json.dumps({"data": [record]}) + "\n" for record in RECORDS),
+    "own-wrapper.json": json.dumps({"exported": "today", "chats": RECORDS}),
+    "by-id.json": json.dumps({r["id"]: {k: v for k, v in r.items() if k != "id"} for r in RECORDS}),
+    "commas.csv": CSV,
+    "excel.csv": "\ufeff" + CSV.replace("\n", "\r\n") + ",,,\r\n",
+    "semicolons.csv": SEMICOLONS,
+    "titled.csv": "[Support], week 21\n\nsep=;\n" + SEMICOLONS,
+    "tabs.tsv": SEMICOLONS.replace(";", "\t"),
+}
+
+
+def written(folder, name, content):
+    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder / name
+
+
+@pytest.fixture
+def clean(tmp_path):
+    conversations = read(write_log(tmp_path / "clean.jsonl", RECORDS))
+    assert [(story(c), c.success) for c in conversations] == [
+        (['U: Cancel "A1", please'], True),
+        (["U: 取消订单；\n谢谢"], False),
+    ]
+    return conversations
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_ordinary_forms_read_as_the_clean_one_gzipped_or_not(name, clean, tmp_path):
+    assert read(written(tmp_path, name, FORMS[name])) == clean
+    assert read(written(tmp_path, name + ".gz", gzip.compress(FORMS[name].encode()))) == clean
+
+
+def test_parquet_reads_as_the_clean_form(clean, tmp_path):
+    table = pyarrow.Table.from_pylist([record | {"timestamp": c.at} for record, c in zip(RECORDS, clean, strict=True)])
+    pyarrow.parquet.write_table(table, tmp_path / "log.parquet")
+    assert read(tmp_path / "log.parquet") == clean
+
+
+def test_standard_input_may_be_gzip_in_several_members(clean, monkeypatch):
+    data = b"".join(gzip.compress(line.encode() + b"\n") for line in LINES.splitlines())
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+    assert read(Path("-")) == clean
+
+
+@pytest.mark.parametrize("content", ["", "\n", "[]", "\ufeff[ ]\n", '{"data": []}', "id,user_query\n"])
+def test_an_empty_log_holds_nothing_and_is_no_error(content, tmp_path):
+    assert read(written(tmp_path, "log", content)) == []
+
+
+@pytest.mark.parametrize("layout", ["{0}\n{1}\n{2}\n", "[{0},\n{1},\n{2}]"])
+def test_odd_characters_lose_nothing_else(layout, tmp_path):
+    texts = [
+        '{"user_query": "half \\ud83d emoji"}',
+        '{"user_query": "a\0b\\u0000c"}',
+        '{"user_query": "x\u2028y\x85z"}',
+    ]
+    conversations = read(written(tmp_path, "log", layout.format(*texts)))
+    assert [c.turns[0].text for c in conversations] == ["half \ufffd emoji", "a\0b\0c", "x\u2028y\x85z"]
+
+
+@pytest.mark.parametrize(
+    ("content", "place"),
+    [
+        (LINES.encode() + '{"user_query": "取'.encode()[:-1], "3"),
+        ('{"messages": [\n' + LINES, "1"),
+        ('ery": "the end of a line"}\n' + LINES, "1"),
+        (LINES.encode() + b'{"user_query": "caf\xe9"}\n', "3"),
+        (LINES + "42\n", "3"),
+        (LINES + '{"user_query": "x", "success": "perhaps"}\n', "3"),
+        (LINES + '{"user_query": "x", "timestamp": "soon"}\n', "3"),
+        (LINES + '{"other": 1}\n', "3"),
+        (
+            "[" + json.dumps(RECORDS[0]) + ', {"user_query": oops, "a": ["}"]}, ' + json.dumps(RECORDS[1]) + "]",
+            "record 2",
+        ),
+        (json.dumps([{"user_query": 'a 5" nail'}, *RECORDS], indent=1).replace('5\\"', '5"'), "record 1"),
+        (json.dumps([*RECORDS, RECORDS[0]], indent=1)[:-30], "record 3"),
+        (json.dumps({"data": [*RECORDS, RECORDS[0]]})[:-30], "record 3"),
+        (CSV + "c,2026-05-19,unquoted, comma,true\n", "5"),
+        (CSV + 'c,2026-05-19,"cut o', "5"),
+    ],
+)
+def test_a_bad_record_is_located_and_the_rest_load(content, place, clean, tmp_path):
+    conversations, rejections = read_all(path := written(tmp_path, "log", content))
+    assert conversations == clean
+    assert [rejection.position for rejection in rejections] == [f"{path}:{place}"]
+
+
+def test_a_cut_gzip_file_gives_what_it_has(tmp_path):
+    data = gzip.compress("".join(f'{{"user_query": "request {n}"}}\n' for n in range(5000)).encode())
+    conversations, rejections = read_all(written(tmp_path, "log.gz", data[:-40]))
+    assert len(conversations) > 4900
+    assert "gzip" in rejections[-1].reason
+
+
+@pytest.mark.parametrize("layout", ["{0}\n{1}\n{2}\n", "[{0},{1},{2}]", "{1}\n{0}\n{2}\n"])
+@pytest.mark.parametrize("depth", [200, 100_000])
+def test_deep_nesting_is_refused_by_name(layout, depth, clean, tmp_path):
+    deep = '{"user_query": "x", "a": ' + "[" * depth + "]" * depth + "}"
+    first, last = map(json.dumps, RECORDS)
+    conversations, rejections = read_all(written(tmp_path, "log", layout.format(first, deep, last)))
+    assert conversations == clean
+    assert [rejection.reason for rejection in rejections] == ["nested more than 200 deep"]
+
+
+def test_nesting_at_the_limit_is_read(tmp_path):
+    deep = '{"user_query": "x", "a": ' + "[" * 199 + "]" * 199 + "}"
+    assert len(read(written(tmp_path, "log", f"{deep}\n{deep}\n"))) == 2
+
+
+@pytest.mark.parametrize("layout", ["{0}\n{1}\n{2}\n", "[{0},{1},{2}]", "{1}\n{0}\n{2}\n"])
+def test_a_huge_record_is_refused_by_name_inside_gzip(layout, clean, tmp_path):
+    first, last = map(json.dumps, RECORDS)
+    text = layout.format(first, '{"user_query": "' + "x" * 2**26 + '"}', last)
+    conversations, rejections = read_all(written(tmp_path, "log.gz", gzip.compress(text.encode(), 1)))
+    assert conversations == clean
+    assert [rejection.reason for rejection in rejections] == ["larger than 64 MiB"]
+
+
+def test_a_page_streams_whatever_the_chunk_boundaries(monkeypatch, tmp_path):
+    monkeypatch.setattr(json_document, "_CHUNK_CHARS", 7)
+    monkeypatch.setattr(json_document, "_WHOLE_CHARS", 50)
+    records = [{"id": n, "duration_ms": 10**n, "user_query": 'a "]}\\' * n + "z"} for n in range(1, 18)]
+    conversations = read(written(tmp_path, "log", json.dumps({"total": 17, "data": records, "more": False})))
+    assert [(c.turns[0].text, c.duration_ms) for c in conversations] == [
+        (r["user_query"], r["duration_ms"]) for r in records
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "gb18030"])
+def test_another_encoding_names_the_flag_that_reads_it(encoding, tmp_path):
+    path = written(tmp_path, "log.jsonl", ('{"user_query": "取消订单"}\n' * 2).encode(encoding))
+    with pytest.raises(InputError, match="--encoding"):
+        read(path)
+    assert story(read(path, encoding=encoding)[0]) == ["U: 取消订单"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"question": "secret words", "when": 1}\n', r"Keys seen: question, when\..*reading\.fields"),
+        ("question;when\nsecret words;1\n", "Keys seen: question, when"),
+        (b"PK\x03\x04....", "save it as CSV"),
+        (b"PAR1 and no more", "damaged Parquet"),
+        ("user_query,User Query\na,b\n", "two columns named user_query"),
+        ('{"user_query": "secret wo', "no record in it is readable"),
+    ],
+)
+def test_an_unreadable_file_says_why_and_quotes_nothing(content, message, tmp_path):
+    with pytest.raises(InputError, match=message) as caught:
+        read(written(tmp_path, "log", content))
+    assert "secret" not in str(caught.value)
+
+
+def test_a_folder_gives_its_logs_and_skips_the_rest(clean, tmp_path):
+    folder = tmp_path / "logs"
+    write_log(folder / "a.jsonl", RECORDS[:1])
+    write_log(folder / "old" / "b.jsonl.1", RECORDS[1:])
+    write_log(folder / ".git" / "c.jsonl", RECORDS)
+    for name, content in {
+        "README.md": "# Logs",
+        "notes.txt": "a\nb",
+        "x.png": b"\x89PNG",
+        "package.json": '{"v": 1}',
+    }.items():
+        written(folder, name, content)
+    assert read(folder, folder / "a.jsonl") == clean
+
+
+def test_missing_paths_and_empty_folders_are_bad_input(tmp_path):
+    for path, message in [(tmp_path / "none", "does not exist"), (tmp_path, "holds no log files")]:
+        with pytest.raises(InputError, match=message), open_sources([path], ReadingSettings()):
+            pass
