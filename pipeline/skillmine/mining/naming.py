@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable
 from itertools import chain, count
 
 from skillmine.language import HAN, word_list
-from skillmine.mining.drafting.gist import Mood, gist_of, is_content, stem
+from skillmine.mining.drafting.gist import Mood, gist_of
+from skillmine.mining.drafting.tokens import is_content, stem
 from skillmine.model.topic import Topic
 
 MAX_NAME_CHARS = 64

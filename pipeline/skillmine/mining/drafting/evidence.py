@@ -28,17 +28,23 @@ def metrics_of(topic: Topic) -> Metrics:
     return Metrics(None if rate is None else round(rate, 3), None, round(fmean(durations)) if durations else None)
 
 
-def fold_of(work: Work, *, by_user: bool = True) -> int:
-    trajectory = work.trace.trajectory
-    return lot((by_user and trajectory.user_id) or trajectory.conversation_id)[0] % FOLDS
+def folds_of(works: Sequence[Work], *, by_user: bool) -> dict[Work, int]:
+    """Users are dealt out in the order of their trajectories: the hash of a user's id differs between workspaces."""
+    places: dict[str, int] = {}
+    folds = {}
+    for work in sorted(works, key=lambda work: lot(work.id)):
+        trajectory = work.trace.trajectory
+        group = (by_user and trajectory.user_id) or trajectory.conversation_id
+        folds[work] = places.setdefault(group, len(places)) % FOLDS
+    return folds
 
 
 def held_out_fits(
     works: Sequence[Work], goal_tools: Collection[str], toolset: Toolset, *, by_user: bool
 ) -> dict[Work, bool]:
     """Whether each trajectory follows the flow learned from the successes of the other folds."""
-    folds = {work: fold_of(work, by_user=by_user) for work in works}
-    fitting = {}
+    folds = folds_of(works, by_user=by_user)
+    fitting: dict[Work, bool] = {}
     for fold in range(FOLDS):
         flow = learn_flow([work for work in works if work.succeeded and folds[work] != fold], goal_tools, toolset)
         if flow.nodes:

@@ -55,7 +55,7 @@ def input_format(sheet: Sheet, inputs: Sequence[tuple[Argument, bool]]) -> tuple
         schema["description"] = sheet.sentence(sheet.say(key, label=label, origins=origins, tool=argument.action.tool))
         if enum := enum_of(sheet, argument):
             schema["enum"] = enum
-        elif examples := _shared_values(sheet, argument)[:MAX_EXAMPLES]:
+        elif (examples := _shared_values(sheet, argument)[:MAX_EXAMPLES]) and not _is_free_text(argument):
             schema["examples"] = examples
         properties[argument.name] = schema
         notes.append(_note(sheet, argument, sources, questions.get(argument.name)))
@@ -102,12 +102,17 @@ def input_from_requests(sheet: Sheet, works: Sequence[Work], *, has_calls: bool)
 def enum_of(sheet: Sheet, argument: Argument) -> list[str]:
     """Few values, each given by several users, that cover nearly every call. Names and places are open sets."""
     values = argument.values
-    if stems(argument.name) & word_list("open_fields") or len(values) < MIN_ENUM_CALLS:
+    if stems(argument.name) & word_list("open_fields") or _is_free_text(argument) or len(values) < MIN_ENUM_CALLS:
         return []
     shared = [value for value in _shared_values(sheet, argument) if isinstance(value, str)]
     complete = sum(value in shared for value in values) >= ENUM_COVERAGE * len(values)
     has_numbers = any(re.search(r"\d", value) for value in shared)
     return shared if complete and 2 <= len(shared) <= MAX_ENUM and not has_numbers else []
+
+
+def _is_free_text(argument: Argument) -> bool:
+    """Names, titles and notes can hold anyone's details, so no value of theirs is shown."""
+    return bool(stems(argument.name) & word_list("free_text_fields"))
 
 
 def _shared_values(sheet: Sheet, argument: Argument) -> list[str | int | float]:

@@ -26,6 +26,13 @@ State = str | bool
 
 
 @dataclass(frozen=True, slots=True)
+class Record:
+    key: str  # the id field by which it was found
+    states: Mapping[str, State]
+    owner: str = ""  # its own id field, when that is another one
+
+
+@dataclass(frozen=True, slots=True)
 class Sighting:
     """A call, and the value that a field had when the agent last saw the call's record."""
 
@@ -38,7 +45,7 @@ class Sighting:
 
 @dataclass
 class Precondition:
-    argument: str  # the argument that names the record
+    record: str  # the argument or the field that holds the record's id
     name: str
     sightings: list[Sighting] = field(default_factory=list)
 
@@ -92,12 +99,12 @@ def find_preconditions(node: Node, works: Sequence[Work]) -> list[Precondition]:
             results.add(event.call.result)
             if event.action in node.actions:
                 accepted_calls += event.accepted
-                for argument, name, sighting in _sightings(work, at):
-                    found.setdefault((argument, name), Precondition(argument, name)).sightings.append(sighting)
+                for label, name, sighting in _sightings(work, at):
+                    found.setdefault((label, name), Precondition(label, name)).sightings.append(sighting)
     states = defaultdict(set)
     for result in results if found else ():
-        for _, record in _records(result).values():
-            for name, state in record.items():
+        for record in _records(result).values():
+            for name, state in record.states.items():
                 states[name].add(state)
     floor = max(MIN_ACCEPTED, KNOWN_SHARE * accepted_calls)
     held = [
@@ -122,26 +129,26 @@ def _sightings(work: Work, at: int) -> Iterator[tuple[str, str, Sighting]]:
     for argument, given in event.call.arguments.items():
         if not _is_id(argument):
             continue
-        states: dict[str, list[Sighting]] = defaultdict(list)
+        states: dict[tuple[str, str], list[Sighting]] = defaultdict(list)
         for leaf in leaves(given):
             for other in earlier if isinstance(leaf.value, str | int) else ():
                 if (record := _record_named(other, argument, leaf.value)) is not None:
-                    for name, state in record.items():
-                        states[name].append(Sighting(work, state, other.action.tool, str(leaf.value), event.accepted))
+                    label = record.owner or argument
+                    for name, state in record.states.items():
+                        sighting = Sighting(work, state, other.action.tool, str(leaf.value), event.accepted)
+                        states[label, name].append(sighting)
                     break
-        for name, seen in states.items():
+        for (label, name), seen in states.items():
             # A list of records counts once: as its odd one out, if they differ.
             counts = Counter(sighting.state for sighting in seen)
-            yield argument, name, min(seen, key=lambda s: (counts[s.state], s.state is not False))
+            yield label, name, min(seen, key=lambda s: (counts[s.state], s.state is not False))
 
 
-def _record_named(event: Event, argument: str, value: Any) -> Mapping[str, State] | None:
+def _record_named(event: Event, argument: str, value: Any) -> Record | None:
     records = _records(event.call.result)
-    key, record = records.get(str(value), ("", None))
-    if record is not None and stems(key) <= stems(argument):
+    if (record := records.get(str(value))) and stems(record.key) <= stems(argument):
         return record
-    asked_for_it = event.call.arguments.get(argument) == value
-    return records[""][1] if asked_for_it and "" in records else None
+    return records.get("") if event.call.arguments.get(argument) == value else None
 
 
 @lru_cache(maxsize=4096)
@@ -150,20 +157,19 @@ def _is_id(key: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _records(result: str | None) -> Mapping[str, tuple[str, Mapping[str, State]]]:
-    """The states in each object of a result, with the key of the id that names it. The outermost goes under ""."""
+def _records(result: str | None) -> Mapping[str, Record]:
+    """The objects of a result by the values of their ids. The outermost also goes under the empty string."""
     data = parse_result(result)
-    records: dict[str, tuple[str, Mapping[str, State]]] = {}
-    if isinstance(data, dict):
-        records[""] = ("", _states(data))
+    records = {"": Record("", _states(data))} if isinstance(data, dict) else {}
     for leaf in result_leaves(result):
-        if not leaf.path or leaf.path[-1] not in leaf.holder or not _is_id(leaf.path[-1]):
+        if not leaf.path or (key := leaf.path[-1]) not in leaf.holder or not _is_id(key):
             continue
-        # An id inside a nested object is its own only if the path agrees: `items[].item_id`, not `history[].card_id`.
-        kind = stems(leaf.path[-1]) - word_list("id_fields")
-        own = len(leaf.path) == 1 or ANY_KEY in leaf.path or kind <= stems(" ".join(leaf.path[:-1]))
-        if own and (states := _states(leaf.holder)):
-            records.setdefault(str(leaf.value), (leaf.path[-1], states))
+        if len(leaf.path) == 1:
+            first = next(filter(_is_id, leaf.holder))
+            records.setdefault(str(leaf.value), Record(key, records[""].states, "" if first == key else first))
+        # An id in a nested object is its own only if the path agrees: `items[].item_id`, not `history[].card_id`.
+        elif ANY_KEY in leaf.path or stems(key) - word_list("id_fields") <= stems(" ".join(leaf.path[:-1])):
+            records.setdefault(str(leaf.value), Record(key, _states(leaf.holder)))
     return records
 
 

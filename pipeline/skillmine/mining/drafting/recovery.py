@@ -186,8 +186,8 @@ def _takes_over(event: Event, failed: Event, flow: Flow, node: Node, toolset: To
         return True
     if not toolset.changes_data(event.action) or event.action.tool == failed.action.tool:
         return False
-    record = next(iter(_ids(failed).items()), None)
-    return node.changes_data and flow.position(event.action) is None and record in _ids(event).items()
+    same_record = any(record in _ids(event).items() for record in list(_ids(failed).items())[:1])
+    return node.changes_data and flow.position(event.action) is None and same_record
 
 
 def _retries(sheet: Sheet, failure: Failure) -> list[str]:
@@ -197,7 +197,7 @@ def _retries(sheet: Sheet, failure: Failure) -> list[str]:
             groups[retry.action, retry.asked, bool(retry.changed)].append(retry)
     ranked = sorted(groups.items(), key=lambda group: (-sum(r.worked for r in group[1]), -len(group[1]), group[0]))
     total = sum(map(len, groups.values()))
-    lines = []
+    lines: list[str] = []
     for _, retries in ranked[:MAX_MOVES]:
         worked = sum(retry.worked for retry in retries)
         if worked and (not lines or worked >= max(MIN_SEEN, MOVE_SHARE * total)):

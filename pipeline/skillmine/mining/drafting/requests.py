@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
 
-from skillmine.mining.drafting.gist import Gist, stems_of
+from skillmine.mining.drafting.gist import Gist
 from skillmine.mining.drafting.material import Neighbour, lot, request_key
 from skillmine.mining.drafting.origins import Argument, mentions
 from skillmine.mining.drafting.sheet import shorten, voices
+from skillmine.mining.drafting.tokens import stems_of
 from skillmine.mining.drafting.work import Work
 from skillmine.model.skill import Case, CaseKind
 from skillmine.redaction.values import MASK, ValueMasker

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from skillmine.language import HAN
-from skillmine.mining.drafting.gist import verb_phrase
+from skillmine.mining.drafting.tokens import verb_phrase
 from skillmine.mining.drafting.wording import wording
 from skillmine.mining.drafting.work import Action, Work
 from skillmine.model.skill import Claim

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 from skillmine.language import HAN, name_words, phrase_pattern, word_list
 from skillmine.mining.drafting.flow import Flow
-from skillmine.mining.drafting.gist import Gist, Mood, is_content, stem, stems_of, tokens_of, verbs
+from skillmine.mining.drafting.gist import Gist, Mood
 from skillmine.mining.drafting.material import Neighbour
 from skillmine.mining.drafting.origins import sentences
 from skillmine.mining.drafting.preconditions import Precondition
 from skillmine.mining.drafting.requests import Request, margin
 from skillmine.mining.drafting.sheet import Sheet, shorten
+from skillmine.mining.drafting.tokens import is_content, stem, stems_of, tokens_of, verbs
 from skillmine.mining.drafting.wording import wording
 from skillmine.mining.drafting.work import Work
 from skillmine.mining.requests import is_question, says
@@ -190,7 +191,7 @@ def _plain_state(sheet: Sheet, precondition: Precondition) -> str:
 
 def _record(sheet: Sheet, precondition: Precondition) -> str:
     """What an id names: `new_item_ids` names the new item."""
-    parts = [word for word in name_words(precondition.argument) if word not in word_list("id_fields")]
+    parts = [word for word in name_words(precondition.record) if word not in word_list("id_fields")]
     glossary = wording(sheet.language)["nouns"]
     if parts and all(part in glossary for part in parts):
         return "".join(glossary[part] for part in parts)

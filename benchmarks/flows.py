@@ -1,0 +1,103 @@
+"""How many held-out successes a mined flow explains, beside two single-sequence baselines.
+
+Successes are grouped by goal tool and split into folds by user, so no user is on both sides. Each method learns from
+three folds and is tried on the fourth. A flow that explained anything would also explain the same calls shuffled.
+
+    python benchmarks/flows.py [LOGS]
+"""
+
+import random
+import sys
+import tempfile
+from collections import Counter, defaultdict
+from difflib import SequenceMatcher
+from itertools import groupby
+from pathlib import Path
+
+from skillmine.mining.drafting.evidence import FOLDS, folds_of
+from skillmine.mining.drafting.flow import follows, learn_flow
+from skillmine.mining.drafting.work import Toolset
+from skillmine.settings import Workspace
+from skillmine.stages.ingest import ingest
+from skillmine.stages.results import load_traces, load_trajectories, stored_weeks
+
+LOGS = ("retail", "star")
+THRESHOLD = 50
+METHODS = ("most frequent sequence", "medoid", "flow", "flow, no extra lookups")
+
+
+def traces_of(workspace, log):
+    ingest(workspace, [log])
+    return load_traces(workspace, load_trajectories(workspace, list(stored_weeks(workspace))))
+
+
+def sequence(events):
+    return tuple(event.action for event in events)
+
+
+def outline(events):
+    """Failed calls and repeats are forgiven."""
+    return tuple(action for action, _ in groupby(event.action for event in events if event.accepted))
+
+
+def learn_methods(works, goal, toolset):
+    """For each method, a test of whether it explains some events."""
+    sequences = Counter(sequence(work.events) for work in works)
+    commonest = max(sorted(sequences), key=sequences.get)
+    outlines = Counter(outline(work.events) for work in works)
+    medoid = max(
+        sorted(outlines),
+        key=lambda one: sum(count * SequenceMatcher(None, one, other).ratio() for other, count in outlines.items()),
+    )
+    flow = learn_flow(works, [goal], toolset)
+
+    def in_flow(events):
+        return follows(flow.nodes, events, toolset)
+
+    def only_flow(events):
+        return in_flow(events) and all(flow.position(e.action) is not None for e in events if e.accepted)
+
+    tests = (lambda events: sequence(events) == commonest, lambda events: outline(events) == medoid, in_flow, only_flow)
+    return dict(zip(METHODS, tests, strict=True))
+
+
+def measure(traces):
+    """Whether each trace was explained, by method and by "successes", "shuffled" or "failures"."""
+    toolset = Toolset.learn(call for trace in traces for call in trace.calls)
+    by_goal = defaultdict(list)
+    for trace in sorted(traces, key=lambda trace: trace.trajectory.id):
+        if trace.trajectory.goal:
+            by_goal[trace.trajectory.goal].append(toolset.read(trace))
+    chance = random.Random(0)
+    explained = defaultdict(list)
+    for goal, works in sorted(by_goal.items()):
+        if sum(work.succeeded for work in works) <= THRESHOLD:
+            continue
+        folds = folds_of(works, by_user=True)
+        for fold in range(FOLDS):
+            methods = learn_methods([w for w in works if w.succeeded and folds[w] != fold], goal, toolset)
+            for work in (work for work in works if folds[work] == fold):
+                shuffled = chance.sample(work.events, len(work.events))
+                tried = (
+                    {"successes": work.events, "shuffled": shuffled} if work.succeeded else {"failures": work.events}
+                )
+                for method, explains in methods.items():
+                    for group, events in tried.items():
+                        explained[method, group].append(explains(events))
+    return explained
+
+
+def main():
+    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[2] / "shared" / "logs"
+    print("| Log | Method | Held-out successes | The same, shuffled | Held-out failures |\n|---|---|---|---|---|")
+    for log in LOGS:
+        with tempfile.TemporaryDirectory() as root:
+            explained = measure(traces_of(Workspace.open(root), folder / f"{log}.jsonl.gz"))
+        for method in METHODS:
+            groups = [explained[method, group] for group in ("successes", "shuffled", "failures")]
+            cells = " | ".join(f"{sum(found) / len(found):.1%} of {len(found):,}" for found in groups)
+            print(f"| `{log}` | {method} | {cells} |")
+
+
+if __name__ == "__main__":
+    main()
