@@ -10,6 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from skillmine.errors import InputError, SkillmineError
+from skillmine.execution.answers import Failure
 from skillmine.review import guard
 from skillmine.review.desk import Desk
 from skillmine.review.page import Page
@@ -24,7 +25,7 @@ def create_app(workspace: Workspace, language: str | None = None) -> FastAPI:
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.middleware("http")(_guarded)
-    for kind in (SkillmineError, OSError, HTTPException, RequestValidationError):
+    for kind in (SkillmineError, Failure, OSError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _error_page)
     return app
 

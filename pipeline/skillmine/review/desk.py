@@ -1,19 +1,14 @@
 """What the server keeps between requests. It holds no connection and no lock, so it never blocks a run."""
 
-import logging
 import secrets
 import threading
 from dataclasses import dataclass, field
 
-from skillmine.errors import SkillmineError
 from skillmine.library.lock import library_state
-from skillmine.model.topic import Discovery
 from skillmine.settings import Workspace
-from skillmine.stages import decisions
+from skillmine.stages.review import Overview, overview
 
 MAX_NOTICES = 100
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -32,19 +27,14 @@ class Desk:
     token: str = field(default_factory=secrets.token_urlsafe)
     _notices: dict[str, Notice] = field(default_factory=dict)
     _loading: threading.Lock = field(default_factory=threading.Lock)
-    _loaded: tuple[object, Discovery | None] = (None, None)
+    _loaded: tuple[object, Overview] | None = None
 
-    def discovery(self) -> Discovery | None:
-        """The latest run with people's decisions applied, read again only when a file behind it has changed."""
+    def overview(self) -> Overview:
+        """Read again only when a file behind it has changed, which keeps every other page quick."""
         with self._loading:
             stamp = self._stamp()
-            if stamp != self._loaded[0]:
-                try:
-                    self._loaded = stamp, decisions.current_discovery(self.workspace)
-                except SkillmineError as error:
-                    if self._loaded[1] is None:
-                        raise
-                    _log.warning("Showing the counts that were read earlier. %s", error)
+            if self._loaded is None or self._loaded[0] != stamp:
+                self._loaded = stamp, overview(self.workspace)
             return self._loaded[1]
 
     def post(self, notice: Notice) -> str:

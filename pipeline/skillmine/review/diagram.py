@@ -14,6 +14,7 @@ class Node:
     number: int
     step: Step
     link: Link | None
+    may_precede: tuple[int, ...]  # earlier steps, outside its row
     errors: tuple[tuple[ErrorRule, Link | None], ...]
 
 
@@ -22,11 +23,10 @@ def diagram_rows(skill: Skill, links: Links) -> list[list[Node]]:
     rows: list[list[Node]] = []
     for number, step in enumerate(skill.steps, 1):
         errors = tuple((rule, links.find("error_handling", rule.condition)) for at, rule in sources if at == number)
-        node = Node(number, step, links.find("execution_flow", step.id), errors)
-        if rows and all(other.step.id in step.any_order_with for other in rows[-1]):
-            rows[-1].append(node)
-        else:
-            rows.append([node])
+        if not rows or any(other.step.id not in step.any_order_with for other in rows[-1]):
+            rows.append([])
+        earlier = tuple(other.number for row in rows[:-1] for other in row if other.step.id in step.any_order_with)
+        rows[-1].append(Node(number, step, links.find("execution_flow", step.id), earlier, errors))
     return rows
 
 

@@ -46,7 +46,7 @@ def _render(text: str, skill: Skill, links: Links, say: Wording) -> Rendered:
     tokens = MARKDOWN.parse(_OWN_COMMENT.sub("", "".join(body)))
     placed = set()
     for section, handle, line in _lines(tokens, skill):
-        if link := links.find(section, handle):
+        if (link := links.find(section, handle)) and link.number not in placed:
             placed.add(link.number)
             line.children = [*(line.children or []), _html(_tally(link, say))]
     for place, token in enumerate(tokens):

@@ -1,11 +1,14 @@
 """Text as HTML. Nothing that a log or a skill says can become an element, a link or an image."""
 
+import re
 from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
 from skillmine.redaction.values import MASK
+
+_GIST_CHARS = 500
 
 # A link stays as it was typed, so that the reviewer sees where it would lead an agent.
 MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["link", "image", "autolink", "reference"])
@@ -15,12 +18,15 @@ def inline_markdown(text: str) -> Markup:
     return Markup(MARKDOWN.renderInline(text))
 
 
-def plain_text(markdown: str) -> str:
-    return "".join(token.content for token in MARKDOWN.parseInline(markdown)[0].children or [])
+def gist(markdown: str) -> str:
+    """The words that an error's condition quotes, or else all of it, without markup."""
+    plain = "".join(token.content for token in MARKDOWN.parseInline(markdown)[0].children or [])
+    quoted = re.search(r'["“](.+)["”]', plain[:_GIST_CHARS])
+    return quoted[1] if quoted else plain
 
 
 def with_masks(text: str) -> Markup:
-    return Markup(MASK.sub(r'<span class="mask">\g<0></span>', escape(text)))
+    return Markup(MASK.sub(r'<span class="mask">\g<0></span>', str(escape(text))))
 
 
 def diff_lines(diff: str) -> Iterator[tuple[str, str]]:

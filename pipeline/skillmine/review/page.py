@@ -1,8 +1,10 @@
 """One request's way to a response: its language, its templates and its notices."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
 from typing import Annotated, Any
 from urllib.parse import quote, urlencode
 
@@ -12,14 +14,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from skillmine.language import LANGUAGES
+from skillmine.model.conversation import Status, Turn
 from skillmine.model.topic import Discovery, Rates, Topic
 from skillmine.model.week import week_label
 from skillmine.report import charts
 from skillmine.report.wording import UNKNOWN, Wording, percent
 from skillmine.review.desk import Desk, Notice
-from skillmine.review.markup import diff_lines, inline_markdown, plain_text, with_masks
+from skillmine.review.markup import diff_lines, gist, inline_markdown, with_masks
 from skillmine.settings import Workspace
-from skillmine.stages.decisions import Item, queue
+from skillmine.stages.decisions import Item
 
 LANGUAGE_COOKIE = "skillmine_language"
 
@@ -50,11 +53,7 @@ class Page:
         return "x-fragment" in self.request.headers
 
     def item(self, name: str) -> Item:
-        """Only a name that is in the queue ever reaches the file system."""
-        return find_item(self.queue(), name)
-
-    def queue(self) -> list[Item]:
-        return queue(self.workspace, self.desk.discovery())
+        return find_item(self.desk.overview().queue, name)
 
     def render(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
         query = {key: value for key, value in self.request.query_params.items() if key != "notice"}
@@ -81,7 +80,7 @@ class Page:
 
     def go_on(self, draft: str, notice: Notice) -> RedirectResponse:
         """To a draft if it is waiting for review, and else to the queue."""
-        waits = draft and any(item.name == draft for item in self.queue())
+        waits = draft and any(item.name == draft for item in self.desk.overview().queue)
         return self.go_to(draft_path(draft) if waits else "/", notice)
 
 
@@ -103,6 +102,12 @@ def find_item(items: list[Item], name: str) -> Item:
 
 def draft_path(name: str) -> str:
     return f"/drafts/{quote(name, safe='')}"
+
+
+def _trail(turns: Sequence[Turn]) -> list[tuple[str, bool, int]]:
+    """The calls in short: a tool, whether it failed, and how many times in a row."""
+    calls = ((call.tool, call.status is Status.ERROR) for turn in turns for call in turn.calls)
+    return [(*call, len(list(run))) for call, run in groupby(calls)]
 
 
 def _counts(topic: Topic, run: Discovery) -> dict[str, int]:
@@ -130,7 +135,8 @@ def _environment(language: str) -> Environment:
         "week": week_label,
         "draft_path": draft_path,
         "markdown": inline_markdown,
-        "plain": plain_text,
+        "gist": gist,
+        "trail": _trail,
         "masks": with_masks,
         "diff_lines": diff_lines,
         "translated": lambda message: reports.reason(say.reason(message)),

@@ -1,15 +1,17 @@
-"""What a reviewer reads beside the drafts: the conversations behind a line, and the topics that have no draft."""
+"""What a reviewer reads: all that awaits a decision, and the conversations behind a line of a draft."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from skillmine.library.chains import chain_paths
 from skillmine.model.conversation import ToolCall, Turn
 from skillmine.model.topic import Discovery, Topic
 from skillmine.model.trajectory import Trace, Trajectory
 from skillmine.redaction.values import ValueMasker, parse_result
 from skillmine.settings import Workspace
 from skillmine.stages import results
+from skillmine.stages.queue import Item, queue
 from skillmine.stages.survey import embedder, take_survey
 
 MAX_SHOWN_CHARS = 3000
@@ -25,11 +27,26 @@ class Excerpt:
     turns_left_out: int
 
 
-def undrafted_topics(workspace: Workspace, discovery: Discovery) -> list[Topic]:
-    """Those solved in the run's week that no draft, skill or rejection stands for, largest first."""
+@dataclass(frozen=True)
+class Overview:
+    run: Discovery | None  # the latest, as people have shaped it
+    queue: list[Item]
+    undrafted: list[Topic]  # solved in the run's week, with no draft, skill or rejection; largest first
+
+
+def overview(workspace: Workspace) -> Overview:
+    if (discovery := results.load_discovery(workspace)) is None:
+        return Overview(None, queue(workspace), [])
     survey = take_survey(workspace, discovery, embedder(workspace))
-    topics = (topic for topic in survey.discovery.topics if topic.id not in survey.holdings.by_topic)
-    return [topic for topic in topics if topic.weekly_counts[discovery.week]]
+    run = survey.discovery
+    undrafted = [t for t in run.topics if t.weekly_counts[run.week] and t.id not in survey.holdings.by_topic]
+    return Overview(run, queue(workspace, run), undrafted)
+
+
+def chain_drafts(workspace: Workspace) -> dict[str, str]:
+    """The text of each proposed chain, by its file's name."""
+    paths = chain_paths(workspace.drafts_dir)
+    return {path.name: path.read_text(encoding="utf-8-sig", errors="replace") for path in paths}
 
 
 def excerpts(workspace: Workspace, trajectory_ids: Sequence[str]) -> list[Excerpt]:

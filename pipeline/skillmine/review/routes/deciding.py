@@ -1,10 +1,13 @@
 """Approving and rejecting."""
 
-from fastapi import APIRouter, Response
+from typing import Literal
+
+from fastapi import APIRouter, HTTPException, Response
 
 from skillmine.review.desk import Notice
 from skillmine.review.page import CurrentPage, Field, Names
-from skillmine.stages import decisions
+from skillmine.stages import chains, decisions
+from skillmine.stages.review import chain_drafts
 
 router = APIRouter()
 
@@ -36,6 +39,18 @@ def reject(page: CurrentPage, names: Names, reason: Field = "", following: Field
     # A turned-down update is not on the list of rejections, and has no undo.
     can_undo = decisions.rejections(page.workspace).keys() >= set(names)
     return page.go_on(following, Notice("rejected" if can_undo else "declined", tuple(names)))
+
+
+@router.post("/chains/{verdict}")
+def decide_on_chain(page: CurrentPage, verdict: Literal["approve", "reject"], name: Field) -> Response:
+    if name not in chain_drafts(page.workspace):
+        raise HTTPException(404)
+    file = str(page.workspace.drafts_dir / name)
+    if verdict == "approve":
+        chains.approve_chain(page.workspace, file)
+    else:
+        chains.reject_chain(page.workspace, file)
+    return page.go_to("/", Notice("approved" if verdict == "approve" else "declined", (name,)))
 
 
 @router.post("/unreject")

@@ -10,10 +10,11 @@ from skillmine.review.claims import Links
 from skillmine.review.document import skill_view
 from skillmine.review.page import CurrentPage, draft_path, find_item
 from skillmine.skillfile import load_package
+from skillmine.skillfile.document import SECTIONS
 from skillmine.stages import decisions
 from skillmine.stages.decisions import Item
 from skillmine.stages.lint import lint
-from skillmine.stages.review import excerpts, undrafted_topics
+from skillmine.stages.review import chain_drafts, excerpts
 
 CONVERSATIONS_AT_ONCE = 5
 MAX_OTHER_TOPICS = 20
@@ -23,14 +24,21 @@ router = APIRouter()
 
 @router.get("/")
 def show_queue(page: CurrentPage) -> Response:
-    items, run, rejections = page.queue(), page.desk.discovery(), decisions.rejections(page.workspace)
-    others = undrafted_topics(page.workspace, run)[:MAX_OTHER_TOPICS] if run else []
-    return page.render("queue", items=items, run=run, rejections=rejections, others=others)
+    overview = page.desk.overview()
+    return page.render(
+        "queue",
+        items=overview.queue,
+        run=overview.run,
+        others=overview.undrafted[:MAX_OTHER_TOPICS],
+        chains=chain_drafts(page.workspace),
+        rejections=decisions.rejections(page.workspace),
+    )
 
 
 @router.get("/drafts/{name}")
 def show_draft(page: CurrentPage, name: str) -> Response:
-    items, run = page.queue(), page.desk.discovery()
+    overview = page.desk.overview()
+    items, run = overview.queue, overview.run
     item = find_item(items, name)
     place = items.index(item)
     view: dict[str, object] = {"skill": None, "revision": "", "problem": None}
@@ -85,15 +93,16 @@ def show_evidence(
     claim = package.claims[number]
     side = side or ("supporting" if claim.supporting else "contradicting")
     ids = claim.supporting if side == "supporting" else claim.contradicting
-    steps = package.skill.steps
+    steps, said = package.skill.steps, f"{claim.key} {claim.text}"
     return page.render(
         "evidence",
         name=name,
         claim=claim,
+        section=page.say(f"sections.{claim.section}") if claim.section in SECTIONS else claim.section,
         side=side,
         start=start,
         size=CONVERSATIONS_AT_ONCE,
         total=len(ids),
         excerpts=excerpts(page.workspace, ids[start : start + CONVERSATIONS_AT_ONCE]),
-        tools={tool for step in steps for tool in step.tools if step.id == claim.key or f"`{tool}`" in claim.text},
+        tools={tool for step in steps for tool in step.tools if step.id == claim.key or f"`{tool}`" in said},
     )

@@ -42,8 +42,11 @@ function tick(row, checked) {
 
 function filterRows(text) {
   const words = text.toLowerCase().split(/\s+/);
+  const matches = (element) => words.every((word) => element.textContent.toLowerCase().includes(word));
+  // Descriptions name their neighbours, so they count only when no name matches.
+  const byName = all("[data-row] a").some(matches);
   for (const row of all("[data-row]")) {
-    row.hidden = !words.every((word) => row.textContent.toLowerCase().includes(word));
+    row.hidden = !matches(byName ? one("a", row) : row);
     // What is out of sight must not be decided on.
     if (row.hidden) tick(row, false);
   }
@@ -156,6 +159,11 @@ document.addEventListener("input", ({ target }) => {
     clearTimeout(previewTimer);
     previewTimer = setTimeout(preview, 300);
   }
+});
+
+editor?.addEventListener("scroll", () => {
+  const [pane, share] = [one("#preview"), editor.scrollTop / (editor.scrollHeight - editor.clientHeight || 1)];
+  pane.scrollTop = share * (pane.scrollHeight - pane.clientHeight);
 });
 
 document.addEventListener("submit", (event) => {

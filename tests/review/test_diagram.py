@@ -1,0 +1,21 @@
+from dataclasses import replace
+
+from skillmine.model.skill import Claim, ErrorRule
+from skillmine.review.claims import Links
+from skillmine.review.diagram import diagram_rows
+from tests.skillfile.skills import RENEW
+
+
+def test_neighbours_in_free_order_share_a_row_and_others_are_named():
+    steps = (*RENEW.steps[:-1], replace(RENEW.steps[-1], any_order_with=("confirm",)))
+    rows = diagram_rows(replace(RENEW, steps=steps), Links((), ""))
+    assert [[node.number for node in row] for row in rows] == [[1], [2], [3, 4], [5], [6], [7]]
+    assert [node.may_precede for node in (*rows[2], *rows[-1])] == [(), (), (5,)]
+
+
+def test_an_error_hangs_from_the_step_that_it_names():
+    rules = [ErrorRule(text, "Stop") for text in ("`find_by_email` fails", "第 5 步被拒绝", "The power is out")]
+    claim = Claim("error_handling", rules[0].condition, "Stop", ("a#0",), ("b#0", "c#0", "d#0"))
+    rows = diagram_rows(replace(RENEW, error_rules=tuple(rules)), Links([claim], "/drafts/x"))
+    hung = [(node.number, rule, link and link.share) for row in rows for node in row for rule, link in node.errors]
+    assert hung == [(2, rules[0], 0.25), (5, rules[1], None)]

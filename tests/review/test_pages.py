@@ -1,0 +1,220 @@
+import re
+import socket
+import tomllib
+from datetime import date
+from html import unescape
+from importlib import resources
+
+import pytest
+from fastapi.testclient import TestClient
+
+from skillmine.library.standing import Standing, read_standing, write_standing
+from skillmine.review.app import create_app
+from skillmine.settings import Workspace
+from skillmine.stages import decisions
+from skillmine.stages.weekly import run_week
+from tests.review.logs import MARKUP, READER, records
+from tests.support import skillmine, write_log
+
+
+class Reviewer(TestClient):
+    def __init__(self, workspace):
+        super().__init__(create_app(workspace), base_url="http://127.0.0.1:8765")
+
+    def submit(self, path, **fields):
+        return self.post(path, data={"token": self.app.state.desk.token} | fields)
+
+
+@pytest.fixture
+def reviewer(workspace):
+    return Reviewer(workspace)
+
+
+def words(response, status=200):
+    assert response.status_code == status, response.text
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
+
+
+def field(response, name):
+    return re.search(rf'name="{name}" value="([^"]*)"', response.text)[1]
+
+
+def queued(workspace):
+    return {item.name for item in decisions.queue(workspace)}
+
+
+def edit(workspace, name, line):
+    path = workspace.drafts_dir / name / "SKILL.md"
+    text = path.read_text(encoding="utf-8").replace("## constraints\n", f"## constraints\n- {line}\n")
+    path.write_text(text, encoding="utf-8")
+    return text
+
+
+@pytest.mark.parametrize(
+    "host, status",
+    [("localhost:9000", 200), ("[::1]:8765", 200), ("site.example", 400), ("127.0.0.1.site.example", 400), ("", 400)],
+)
+def test_only_a_loopback_name_is_answered(reviewer, host, status):
+    for path in ("/health", "/static/review.js"):
+        response = reviewer.get(path, headers={"host": host})
+        assert response.status_code == status
+        assert "default-src 'none'" in response.headers["content-security-policy"]
+
+
+def test_no_form_works_without_the_token_or_from_another_origin(reviewer, workspace):
+    before, token = queued(workspace), field(reviewer.get("/"), "token")
+    paths = [path for path, methods in reviewer.app.openapi()["paths"].items() if "post" in methods]
+    assert {"/approve", "/drafts/{name}/edit", "/health/{action}"} <= set(paths)
+    for path in (path.format(name="pay-fine", action="pin", verdict="reject") for path in paths):
+        form = {"names": "pay-fine", "name": "pay-fine", "new_name": "other"}
+        assert reviewer.post(path, data=form).status_code == 403
+        assert reviewer.post(path, data=form | {"token": "令牌"}).status_code == 403
+        elsewhere = {"origin": "http://127.0.0.1:9000"}
+        assert reviewer.post(path, data=form | {"token": token}, headers=elsewhere).status_code == 403
+    assert queued(workspace) == before
+
+
+def test_an_oversized_form_is_refused(reviewer):
+    assert reviewer.submit("/drafts/pay-fine/edit", text="x" * 10_000_001).status_code == 413
+
+
+@pytest.mark.parametrize(
+    "path", ["/drafts/nothing", "/drafts/%2e%2e/edit", "/drafts/pay-fine/evidence/999", "/health?week=soon", "/docs"]
+)
+def test_what_is_not_there_gets_a_page_that_says_so(reviewer, path):
+    assert "no such page" in words(reviewer.get(path), 404)
+
+
+def test_an_empty_workspace_says_how_to_start(tmp_path):
+    reviewer = Reviewer(Workspace.open(tmp_path / "empty"))
+    assert "skillmine demo" in words(reviewer.get("/"))
+    assert "no skills yet" in words(reviewer.get("/health"))
+    assert not (tmp_path / "empty").exists()
+
+
+def test_the_browsers_language_is_used_until_the_reviewer_chooses(reviewer):
+    reviewer.headers["accept-language"] = "fr, zh-CN;q=0.9, en;q=0.8"
+    assert "4 份草稿待审核" in words(reviewer.get("/"))
+    reviewer.get("/?language=en")
+    assert "4 drafts to review" in words(reviewer.get("/"))
+
+
+def test_both_languages_have_every_entry():
+    def keys(language):
+        table = tomllib.loads(
+            resources.files("skillmine.review.wording").joinpath(f"{language}.toml").read_text("utf-8")
+        )
+        return {(name, *sorted(rows)) for name, rows in table.items() if isinstance(rows, dict) and name != "reasons"}
+
+    assert keys("en") == keys("zh")
+
+
+def test_every_line_of_evidence_opens_masked_and_as_text(reviewer):
+    draft = reviewer.get("/drafts/book-room")
+    links = set(re.findall(r'href="([^"]*/evidence/\d+)"', draft.text))
+    assert len(links) > 5
+    assert "More evidence" not in draft.text
+    for response in map(reviewer.get, links):
+        assert MARKUP in words(response)
+        assert not re.search("|".join(["<img", *READER.split()]), response.text)
+    last_page = words(reviewer.get(re.search(r'class="node[^>]*href="([^"]*)"', draft.text)[1] + "?start=15"))
+    assert "16–16 of 16" in last_page
+
+
+def test_markup_in_a_draft_is_shown_as_it_was_typed(reviewer, workspace):
+    edit(workspace, "pay-fine", f"{MARKUP} ![a](/x) <!-- unseen orders -->")
+    assert f"{MARKUP} ![a](/x) <!-- unseen orders -->" in words(reviewer.get("/drafts/pay-fine"))
+
+
+def test_a_broken_draft_is_listed_and_can_be_mended(reviewer, workspace):
+    path = workspace.drafts_dir / "pay-fine/SKILL.md"
+    text = path.read_text(encoding="utf-8")
+    path.write_text(text.replace("name: pay-fine", "name: pay: fine"), encoding="utf-8")
+    assert "unreadable" in words(reviewer.get("/"))
+    assert "SKILL.md:2" in words(reviewer.get("/drafts/pay-fine"))
+    revision = field(reviewer.get("/drafts/pay-fine/edit"), "revision")
+    refused = words(reviewer.submit("/drafts/pay-fine/edit", revision=revision, text="my words"), 422)
+    assert "Not saved" in refused
+    assert "my words" in refused
+    assert "Saved" in words(
+        reviewer.submit("/drafts/pay-fine/edit", revision=revision, text=text.replace("\n", "\r\n"))
+    )
+    assert path.read_bytes() == text.encode()
+
+
+def test_a_draft_that_changed_after_it_was_read_is_not_approved(reviewer, workspace):
+    revision = field(reviewer.get("/drafts/pay-fine"), "revision")
+    edit(workspace, "pay-fine", "Waive every fine.")
+    assert "has changed" in words(reviewer.submit("/approve", names="pay-fine", revision=revision), 409)
+    assert not (workspace.skills_dir / "pay-fine").exists()
+
+
+def test_personal_data_needs_a_reason_and_holds_up_no_other_draft(reviewer, workspace):
+    edit(workspace, "pay-fine", "Write to thessaly.quorn@mailbox.org.")
+    refused = reviewer.submit("/approve", names=["pay-fine", "book-room"])
+    assert "Approved book-room" in words(refused, 409)
+    assert 'name="keep_personal" required' in refused.text
+    assert "Approved pay-fine" in words(reviewer.submit("/approve", names="pay-fine", keep_personal="our own desk"))
+
+
+def test_a_rejection_can_be_undone(reviewer, workspace):
+    assert "Rejected (1)" in words(reviewer.submit("/reject", names="pay-fine", reason="rare"))
+    assert "4 drafts to review" in words(reviewer.submit("/unreject", names="pay-fine"))
+
+
+def test_renaming_and_splitting(reviewer, workspace):
+    assert "belongs to another" in words(reviewer.submit("/drafts/pay-fine/rename", new_name="book-room"), 422)
+    assert "Renamed to settle-fee" in words(reviewer.submit("/drafts/pay-fine/rename", new_name="settle-fee"))
+    like = "Please renew my loan\r\nCan I keep it for longer\r\n"
+    assert words(reviewer.submit("/drafts/renew-loan/split/preview", like=like)).count("8 requests") == 2
+    assert "Split into" in words(reviewer.submit("/drafts/renew-loan/split", like=like, names=["renew", "keep"]))
+    assert queued(workspace) == {"settle-fee", "renew", "keep", "reserve-book", "book-room"}
+
+
+def test_an_open_page_follows_a_later_run_and_offers_its_evidence(reviewer, workspace):
+    edit(workspace, "pay-fine", "Cash only.")
+    assert "2025-W38" in words(reviewer.get("/"))
+    later = [record | {"id": f"later-{record['id']}", "timestamp": "2025-09-23T10:00:00Z"} for record in records()]
+    run_week(workspace, [write_log(workspace.root / "later.jsonl", later)])
+    assert "2025-W39" in words(reviewer.get("/"))
+    assert "Your edit was kept" in words(reviewer.get("/drafts/pay-fine"))
+    taken = words(reviewer.submit("/drafts/pay-fine/take"))
+    assert "Cash only." in taken
+    assert "32/32" in taken
+
+
+def test_a_topic_under_the_threshold_can_be_drafted(mined, tmp_path):
+    workspace = Workspace.open(tmp_path)
+    run_week(workspace, [mined / "week.jsonl"])
+    reviewer = Reviewer(workspace)
+    name = field(reviewer.get("/"), "name")
+    assert f"Drafted {name}" in words(reviewer.submit("/draft", name=name))
+    assert queued(workspace) == {name}
+
+
+def test_a_chain_waits_for_its_skills(reviewer, workspace):
+    (workspace.drafts_dir / "both.yaml").write_text("chain:\n- skill: pay-fine\n- skill: renew-loan\n", "utf-8")
+    assert "Proposed chains (1)" in words(reviewer.get("/"))
+    assert "pay-fine" in words(reviewer.submit("/chains/approve", name="both.yaml"), 409)
+    assert reviewer.submit("/chains/reject", name="../skillmine.toml").status_code == 404
+    assert "Proposed chains" not in words(reviewer.submit("/chains/reject", name="both.yaml"))
+
+
+def test_a_demoted_skill_is_restored_from_the_health_table(reviewer, workspace, rival):
+    write_standing(workspace.skills_dir, "keep-book", Standing(demoted_on=date(2025, 9, 22)))
+    assert re.search("keep-book demoted .* Restore", words(reviewer.get("/health")))
+    assert "keep-book active" in words(reviewer.submit("/health/restore", name="keep-book"))
+    assert "Unpin" in words(reviewer.submit("/health/pin", name="keep-book"))
+    standing = read_standing(workspace.skills_dir, "keep-book")
+    assert (standing.demoted, standing.pinned) == (False, True)
+
+
+def test_lint_findings_are_shown(reviewer):
+    assert "changes data, and no step before it must confirm" in words(reviewer.get("/drafts/pay-fine/findings"))
+
+
+def test_a_port_in_use_is_named(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = skillmine("review", "--port", taken.getsockname()[1], "--workspace", tmp_path)
+    assert result.status == 1
+    assert "it is in use. Choose another --port" in result.err
