@@ -27,7 +27,7 @@ PACKAGE = Package(
             Step("get_order", LOOK_UP, StepKind.CALL, ("get_order",)),
             Step("confirm", CONFIRM, StepKind.CONFIRM),
         ),
-        error_rules=(ErrorRule("`order not found`", "Ask for the id again."),),
+        error_rules=(ErrorRule("`order not found`", "**Recover:** ask so as to get the id."),),
         examples=(Example("scrap my order, quick"),),
         evidence=("60 trajectories.",),
     ),
@@ -88,6 +88,7 @@ def test_other_words_for_the_same_line_are_faithful(old, new):
         (TIDY, ").", "):"),
         (TIDY, "to see", "to " + "really " * 9 + "see"),
         (TIDY, TIDY, ""),
+        ("Not for returns (use create-return).", "create-return", "create-thing"),
         (CONFIRM, "before", "after"),
         (CONFIRM, "do not", "do"),
         (CONFIRM, "it.", "it (may repeat)."),
@@ -122,7 +123,7 @@ def test_a_faithful_line_has_the_same_markdown_and_numbers(old, data):
 
 def test_polishing_changes_the_line_and_its_claim_and_nothing_else(tmp_path):
     package, _ = polished(tmp_path, editing(lambda line: line.replace("so as to", "to")))
-    assert repr(package) == repr(PACKAGE).replace(LOOK_UP, TIDY)
+    assert repr(package) == repr(PACKAGE).replace("so as to", "to")
     assert parse_skill(render_skill(package.skill), "SKILL.md").steps == package.skill.steps
 
 

@@ -9,11 +9,11 @@ MAX_GROWTH = 1.3
 SLACK_CHARS = 12
 
 # Prose is plain letters, spaces and light punctuation. Everything else is a fact: a code span, a mask, a quotation,
-# a number, an identifier, and any other character.
+# a number, an identifier or hyphenated name, and any other character.
 _PIECE = re.compile(
     rf"""`[^`]*` | \{{[^{{}}]*\}} | "(?:\\.|[^"\\])*" | “[^“”]*” | 「[^「」]*」 | \\. | \d+(?:[.,]\d+)*
-       | (?<![A-Za-z])[A-Za-z]+(?:[._][A-Za-z0-9]+)+
-       | (?P<prose> [A-Za-z ,.;'’，。；、] | {HAN.pattern} | (?<=[A-Za-z])-(?=[A-Za-z]) )
+       | (?<![A-Za-z])[A-Za-z]+(?:[._-][A-Za-z0-9]+)+
+       | (?P<prose> [A-Za-z ,.;'’，。；、] | {HAN.pattern} )
        | .""",
     re.VERBOSE | re.DOTALL,
 )

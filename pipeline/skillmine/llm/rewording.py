@@ -2,8 +2,10 @@
 
 import json
 import logging
+import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from skillmine.llm.client import Client
 from skillmine.llm.faithful import is_faithful, is_plain
@@ -16,13 +18,17 @@ INSTRUCTIONS = (
     "condition. Add no action, sentence or formatting. Return a line unchanged when it is already clear."
 )
 
+# An error rule opens with a bold verdict, which is kept and not sent.
+_VERDICT = re.compile(r"^\*\*[^*]+\*\*[ ：。]")
+
 log = logging.getLogger(__name__)
 
 
 def reword(client: Client, package: Package, mask: Callable[[str], str]) -> Package:
     """Steps, tools, order, schema, examples and evidence are copied, never read from the answer."""
     # A line that masking would change is not sent, and keeps its words.
-    lines = [line for line in dict.fromkeys(_lines(package.skill)) if is_plain(line) and mask(line) == line]
+    bodies = dict.fromkeys(_VERDICT.sub("", line) for line in _lines(package.skill))
+    lines = [line for line in bodies if is_plain(line) and mask(line) == line]
     asked = {f"line_{number}": line for number, line in enumerate(lines, 1)}
     schema = {"type": "object", "properties": {key: {"type": "string"} for key in asked}}
     answer = client.ask(INSTRUCTIONS, json.dumps(asked, ensure_ascii=False), schema) if asked else None
@@ -32,7 +38,7 @@ def reword(client: Client, package: Package, mask: Callable[[str], str]) -> Pack
         log.warning(
             "%s keeps %d line(s) as mined: the LLM changed more than their wording.", package.skill.name, refused
         )
-    claims = tuple(replace(claim, text=taken.get(claim.text, claim.text)) for claim in package.claims)
+    claims = tuple(replace(claim, text=_reworded(claim.text, taken)) for claim in package.claims)
     return replace(package, skill=_with_lines(package.skill, taken), claims=claims)
 
 
@@ -46,10 +52,13 @@ def _lines(skill: Skill) -> list[str]:
     ]
 
 
-def _with_lines(skill: Skill, taken: dict[str, str]) -> Skill:
-    def new(line: str) -> str:
-        return taken.get(line, line)
+def _reworded(line: str, taken: dict[str, str]) -> str:
+    body = _VERDICT.sub("", line)
+    return line.removesuffix(body) + taken.get(body, body)
 
+
+def _with_lines(skill: Skill, taken: dict[str, str]) -> Skill:
+    new = partial(_reworded, taken=taken)
     return replace(
         skill,
         description=new(skill.description),
