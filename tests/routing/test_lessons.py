@@ -16,6 +16,29 @@ def test_a_description_is_split_into_what_it_offers_and_what_it_rules_out():
     assert lesson.negatives == ("images",)
 
 
+@pytest.mark.parametrize(
+    ("description", "statement", "negatives"),
+    [
+        (
+            "Refunds. Not for gift cards (use gift-card) or vouchers; see coupons.",
+            "Refunds",
+            ("gift cards", "vouchers"),
+        ),
+        ('Use for "all except one. Why?" (9/12 requests).', "all except one. Why?", ()),
+        ("Edits text. For images, do not use this skill.", "Edits text", ("images",)),
+        (
+            "当用户询问地铁站时使用，例如“怎么坐地铁？”。用户想叫出租车（改用 taxi）时不要使用。",
+            "地铁站",
+            ("叫出租车",),
+        ),
+    ],
+)
+def test_quotations_stay_whole_and_pointers_go(description, statement, negatives):
+    (lesson,) = lessons_of([package("some-skill", description)])
+    assert statement in dict(lesson.statements)
+    assert lesson.negatives == negatives
+
+
 def test_a_large_skill_gives_up_requests_and_keeps_its_first_and_last():
     large = replace(package("large", "Many requests."), requests=tuple(f"request {n}" for n in range(20_000)))
     trimmed, small = lessons_of([large, TRACK])

@@ -196,6 +196,15 @@ def test_bad_usage_names_its_cause(shop, tmp_path):
         assert cause in result.err
 
 
+def test_a_folder_with_only_code_is_routed_to_by_its_name(tmp_path):
+    open_shop(tmp_path, TRACK)
+    (tmp_path / "skills/convert_currency").mkdir()
+    (tmp_path / "skills/convert_currency/main.py").write_text("def run(params): ...", encoding="utf-8")
+    result = skillmine("route", "convert this currency", "--json", "--workspace", tmp_path)
+    assert (result.json["skill"], result.err) == ("convert_currency", "")
+    assert skillmine("manifest", "--workspace", tmp_path).out.splitlines()[0] == "- convert_currency"
+
+
 def test_an_empty_library_declines(tmp_path):
     answer = skillmine("route", "hello", "--json", "--workspace", tmp_path).json
     assert (answer["skill"], answer["confidence"], answer["candidates"]) == (None, 0, [])

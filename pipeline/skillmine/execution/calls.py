@@ -19,7 +19,7 @@ from skillmine.execution.records import record_call
 from skillmine.library import find_skill
 from skillmine.library.names import folder_named, folders_in
 from skillmine.library.standing import read_standing
-from skillmine.model.skill import Package, Skill
+from skillmine.model.skill import Skill
 from skillmine.model.trajectory import Usage
 from skillmine.settings import Workspace
 from skillmine.skillfile import read_text, render_skill, skill_file
@@ -49,20 +49,9 @@ class HandedBack(Exception):
         return {"executed": False, "skill": step.skill, "instructions": step.instructions, "params": step.params}
 
 
-def code_only(folder: Path) -> Package | None:
-    """A folder with a `main.py` and no `SKILL.md` is a skill too, with no schema and no roles."""
-    is_bare = (folder / "main.py").is_file() and skill_file(folder) is None
-    return Package(Skill(folder.name, ""), folder=folder) if is_bare else None
-
-
-def find_package(skills_dir: Path, name: str) -> Package | None:
-    folder = folder_named(skills_dir, name)
-    return (code_only(folder) if folder else None) or find_skill(skills_dir, name)
-
-
 def find_runnable(workspace: Workspace, name: str) -> Runnable:
     try:
-        package = find_package(workspace.skills_dir, name)
+        package = find_skill(workspace.skills_dir, name)
     except InputError as error:
         raise Failure(Code.FAILED, str(error), action="Do not call again until the skill is repaired.") from error
     if package is None or package.folder is None:

@@ -1,11 +1,11 @@
 """Parameters, checked against a skill's `input_format`."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from skillmine.execution.answers import Code, Failure, as_json_value, parse_json
 from skillmine.model.skill import Skill
+from skillmine.skillfile.schema import schema_faults
 
 MAX_FAULTS = 10
 _MAX_FAULT_CHARS = 300
@@ -60,24 +60,11 @@ def accepted(skill: Skill, fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _faults(skill: Skill, params: dict[str, Any]) -> list[Any]:
-    from jsonschema import Draft202012Validator, SchemaError
-    from jsonschema.validators import validator_for
-    from referencing import Registry
-    from referencing.exceptions import Unresolvable
-
-    schema = skill.input_schema or {}
     try:
-        kind = validator_for(schema, default=Draft202012Validator)
-        kind.check_schema(schema)
-        # An empty registry, so that a $ref is never fetched.
-        return list(kind(schema, registry=Registry()).iter_errors(params))
-    except SchemaError as error:
-        cause = _shortened(error.message)
-    except Unresolvable:
-        cause = "it has a $ref that leads outside itself or nowhere"
-    except (RecursionError, re.error):
-        cause = "it refers to itself without end, or has a broken pattern"
-    raise Failure(Code.FAILED, f"The input_format of {skill.name} is not a usable JSON Schema: {cause}.")
+        return schema_faults(skill, params)
+    except ValueError as error:
+        message = f"The input_format of {skill.name} is not a usable JSON Schema: {_shortened(str(error))}."
+        raise Failure(Code.FAILED, message) from None
 
 
 def _shortened(text: str) -> str:

@@ -9,8 +9,8 @@ from skillmine.disk import write_atomically
 from skillmine.errors import InputError
 from skillmine.library.names import folder_named, folders_in, same_form
 from skillmine.library.standing import read_standing
-from skillmine.model.skill import Case, Package
-from skillmine.skillfile import CASES_FILE, cases_text, load_package, read_text
+from skillmine.model.skill import Case, Package, Skill
+from skillmine.skillfile import CASES_FILE, cases_text, load_package, read_text, skill_file
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ def load_skills(skills_dir: Path, *, include_demoted: bool = False) -> list[Pack
     packages: dict[str, Package] = {}
     for folder in folders_in(skills_dir):
         try:
-            package = load_package(folder)
+            package = _load(folder)
         except (InputError, OSError) as error:
             log.warning("The skill in %s is left out: %s", folder.name, error)
             continue
@@ -35,9 +35,15 @@ def load_skills(skills_dir: Path, *, include_demoted: bool = False) -> list[Pack
 def find_skill(skills_dir: Path, name: str) -> Package | None:
     """By its folder's name or its own, demoted or not. Raises InputError when that skill cannot be read."""
     if folder := folder_named(skills_dir, name):
-        return load_package(folder)
+        return _load(folder)
     skills = load_skills(skills_dir, include_demoted=True)
     return next((package for package in skills if same_form(package.skill.name) == same_form(name)), None)
+
+
+def _load(folder: Path) -> Package:
+    """A folder with a `main.py` and no `SKILL.md` is a skill too, with no description, schema or roles."""
+    is_bare = (folder / "main.py").is_file() and skill_file(folder) is None
+    return Package(Skill(folder.name, ""), folder=folder) if is_bare else load_package(folder)
 
 
 def add_cases(folder: Path, cases: Iterable[Case]) -> int:

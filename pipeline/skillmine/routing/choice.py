@@ -13,6 +13,7 @@ from skillmine.redaction import find_sensitive
 from skillmine.routing.wording import says
 from skillmine.settings.privacy import PrivacySettings
 from skillmine.skillfile import one_line
+from skillmine.skillfile.schema import schema_faults
 
 MAX_REASON_CHARS = 300
 _INSTRUCTIONS = (
@@ -135,17 +136,9 @@ def _is_chosen(request: str, schema: dict[str, Any], quote: Any) -> bool:
 
 
 def _faults(skill: Skill, parameters: dict[str, Any]) -> list[Any]:
-    from jsonschema import Draft202012Validator, SchemaError
-    from jsonschema.validators import validator_for
-    from referencing import Registry
-    from referencing.exceptions import Unresolvable
-
-    schema = skill.input_schema or {}
     try:
-        kind = validator_for(schema, default=Draft202012Validator)
-        kind.check_schema(schema)
-        return list(kind(schema, registry=Registry()).iter_errors(parameters))
-    except (SchemaError, Unresolvable, RecursionError, re.error):
+        return schema_faults(skill, parameters)
+    except ValueError:
         log.warning("The input_format of %s is not a usable JSON Schema, so its parameters are unchecked.", skill.name)
         return []
 

@@ -1,14 +1,13 @@
 """The texts that the router learns a skill from. Test cases are never among them."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from skillmine.errors import InputError
-from skillmine.language import HAN, name_words, words
+from skillmine.language import HAN, name_words
 from skillmine.model.skill import Package
-from skillmine.routing.wording import any_entry
+from skillmine.routing.prose import clauses, quotations, sentences, split_exclusion
 
 MAX_TEXT_CHARS = 1000
 MAX_SKILLS = 2000
@@ -17,13 +16,6 @@ MAX_TEXTS = 9000
 MAX_NEGATIVES = 40
 TAG_WEIGHTS = (0.9, 0.85, 0.8, 0.75, 0.7, 0.65, 0.6, 0.55)
 CLAUSE_WEIGHT = 0.9
-
-_EXCLUSION = re.compile(any_entry("exclusions"), re.IGNORECASE)
-_PREAMBLE = re.compile(rf"(?:(?:{any_entry('preambles')})[\s:：,，]*)+", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"[.!?;](?:\s+|$)|[。！？；\n]")
-_CLAUSE_END = re.compile(r"[,:](?:\s+(?:or|and))?\s|[，、：]")
-_QUOTED = re.compile(r'["“「]([^"“”「」]{2,200})["”」]')
-_COUNTS = re.compile(r"[(（][^()（）]{0,80}\d/\d[^()（）]{0,80}[)）]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,23 +47,25 @@ def lessons_of(packages: Sequence[Package]) -> list[Lesson]:
 
 def _lesson(package: Package) -> Lesson:
     skill = package.skill
-    uses: list[str] = []
-    conditions: list[str] = []
-    for prose in (skill.description, *skill.when_to_use, *skill.required):
-        for sentence in _SENTENCE_END.split(_COUNTS.sub("", prose[:MAX_TEXT_CHARS])):
-            use, *exclusions = _EXCLUSION.split(sentence)
-            if exclusions and not any(map(str.isalnum, _gist(exclusions[-1]))):  # "For images, do not use it"
-                use, exclusions = "", [use, *exclusions]
-            uses.append(use)
-            conditions += [part for exclusion in exclusions for part in _phrases(exclusion)]
-    conditions += [part for condition in skill.forbidden for part in _phrases(condition[:MAX_TEXT_CHARS])]
+    requests = _distinct([*(example.request for example in skill.examples), *package.requests])
 
-    statements = dict.fromkeys(_distinct([*map(_gist, uses), " ".join(name_words(skill.name))]), 1.0)
+    def said(*lines: str) -> list[str]:
+        # A sentence that names a tool or a field is about the work; real requests tell the wording better.
+        found = (sentence for line in lines for sentence in sentences(line[: 2 * MAX_TEXT_CHARS]))
+        return [sentence for sentence in found if not (package.requests and "`" in sentence)]
+
+    parts = [split_exclusion(sentence) for sentence in said(skill.description, *skill.when_to_use, *skill.required)]
+    uses = [use for use, _ in parts]
+    exclusions = [*said(*skill.forbidden), *(exclusion for _, exclusion in parts)]
+    conditions = [text for sentence in exclusions for text in (*clauses(sentence), *quotations(sentence))]
+
+    wholes = [", ".join(clauses(use)) for use in uses]
+    statements = dict.fromkeys(_distinct([*wholes, " ".join(name_words(skill.name))]), 1.0)
     for tag, weight in zip(_distinct(skill.tags), TAG_WEIGHTS, strict=False):
         statements.setdefault(tag, weight)
-    for phrase in _distinct(part for use in uses for part in _phrases(use)):
+    listed = (clause for use in uses for clause in clauses(use) if " " in clause or HAN.search(clause))
+    for phrase in _distinct([*(quoted for use in uses for quoted in quotations(use)), *listed]):
         statements.setdefault(phrase, CLAUSE_WEIGHT)
-    requests = _distinct([*(example.request for example in skill.examples), *package.requests])
     return Lesson(
         skill.name,
         tuple(statements.items()) or ((skill.name, 1.0),),
@@ -79,21 +73,6 @@ def _lesson(package: Package) -> Lesson:
         _distinct(conditions)[:MAX_NEGATIVES],
         _distinct(example.request for example in skill.negative_examples)[:MAX_NEGATIVES],
     )
-
-
-def _gist(sentence: str) -> str:
-    """A sentence without its "Use when the user asks to", which would make all descriptions alike."""
-    text = sentence.strip()
-    preamble = _PREAMBLE.match(text)
-    return text[preamble.end() :] if preamble else text
-
-
-def _phrases(sentence: str) -> list[str]:
-    """The sentence, what it quotes, and the items that it lists. A request matches one item, seldom all."""
-    gist = _gist(_COUNTS.sub("", sentence))
-    clauses = [_gist(clause) for clause in _CLAUSE_END.split(_QUOTED.sub("", gist))]
-    listed = [clause for clause in clauses if len(clauses) > 1 and (HAN.search(clause) or len(words(clause)) > 1)]
-    return [gist, *_QUOTED.findall(gist), *listed]
 
 
 def calm(text: str) -> str:

@@ -22,7 +22,7 @@ def summary(skill: Skill) -> str:
 
 
 def index_text(skills: Sequence[Skill]) -> str:
-    return "\n".join(f"- {skill.name}: {summary(skill)}" for skill in skills)
+    return "\n".join(f"- {skill.name}: {summary(skill)}".removesuffix(": ") for skill in skills)
 
 
 def tool_definitions(skills: Sequence[Skill]) -> list[dict[str, Any]]:

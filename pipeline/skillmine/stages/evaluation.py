@@ -173,6 +173,6 @@ def add_misrouted(workspace: Workspace) -> dict[str, int]:
         masker = ValueMasker.learn(found.values())
         cases = [Case(type_only(masker.mask(use.request)), None, CaseKind.BOUNDARY) for use in newest]
         package = packages[name]
-        if package.folder and (count := add_cases(package.folder, cases)):
+        if package.folder and skill_file(package.folder) and (count := add_cases(package.folder, cases)):
             added[package.skill.name] = count
     return added

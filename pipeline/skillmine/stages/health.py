@@ -5,11 +5,9 @@ from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 from skillmine.errors import InputError
-from skillmine.execution.calls import code_only, find_package
 from skillmine.execution.records import load_calls
-from skillmine.library import load_skills
+from skillmine.library import find_skill, load_skills
 from skillmine.library.history import read_history
-from skillmine.library.names import folders_in
 from skillmine.library.standing import read_standing, write_standing
 from skillmine.model.skill import Package
 from skillmine.model.trajectory import Usage
@@ -27,7 +25,7 @@ def weekly_health(workspace: Workspace, week: str | None = None, *, apply: bool 
     None follows the setting, but only for the newest week: a backfill must not demote a skill that has since recovered.
     """
     settings, zone = workspace.settings.health, workspace.settings.timezone
-    packages = _library(workspace)
+    packages = load_skills(workspace.skills_dir, include_demoted=True)
     subjects = [_subject(workspace, package) for package in packages]
     stored = results.stored_weeks(workspace)
     usage = _usage(workspace) if subjects else []
@@ -74,15 +72,10 @@ def pin(workspace: Workspace, name: str, *, pinned: bool = True) -> bool:
 
 
 def require_skill(workspace: Workspace, name: str) -> Package:
-    package = find_package(workspace.skills_dir, name)
+    package = find_skill(workspace.skills_dir, name)
     if package is None:
         raise InputError(f"The library has no skill named {name!r}. `skillmine health` lists its skills.")
     return package
-
-
-def _library(workspace: Workspace) -> list[Package]:
-    bare = filter(None, map(code_only, folders_in(workspace.skills_dir)))
-    return [*load_skills(workspace.skills_dir, include_demoted=True), *bare]
 
 
 def _subject(workspace: Workspace, package: Package) -> Subject:
