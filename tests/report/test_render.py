@@ -64,6 +64,17 @@ def test_decisions_come_first():
     ]
 
 
+def test_columns_that_the_logs_cannot_fill_are_left_out_and_chinese_topics_are_glossed():
+    invoices = replace(topic("kai-fapiao", 45, text="帮我开发票，抬头是公司 #"), keywords=("发票", "开发票", "抬头"))
+    page, summary = both(contents(discovery(invoices)))
+    assert "| Topic | Succeeded | Success rate | Unknown | Confirmed | Typical request |" in summary
+    assert "| **kai-fapiao** 开发票 抬头 · 6 more to be flagged | 45 | 100% | 0% | 0% |" in summary
+    assert MarkdownIt("js-default").render(summary).count("<table>") == 3
+    table = page[page.index('<section id="topics"') :]
+    assert "Users" not in table
+    assert table.count("</th>") == table.count("</td>") == 7
+
+
 def test_the_summary_gives_each_figure_and_a_dash_for_the_unknown():
     _, summary = both(full_report())
     assert "**1 draft awaits review.**" in summary

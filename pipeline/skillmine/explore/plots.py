@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -74,12 +75,7 @@ def trends(counts: pd.DataFrame, threshold: int) -> Figure:
 
 
 def flow(steps: pd.DataFrame, title: str) -> Figure:
-    labels = [
-        fill(f"{number}. {kind} {' or '.join(tools)}{' (optional)' * optional}{' (repeats)' * repeats}", 60)
-        for number, (kind, tools, optional, repeats) in enumerate(
-            steps[["kind", "tools", "optional", "repeats"]].itertuples(index=False), 1
-        )
-    ]
+    labels = [_step_label(number, step) for number, step in enumerate(steps.itertuples(), 1)]
     with _figure(10, 1.4 + 0.45 * len(steps), [title, *labels]) as figure:
         axes = figure.add_subplot()
         axes.set_title(title, loc="left", weight="bold")
@@ -95,6 +91,12 @@ def flow(steps: pd.DataFrame, title: str) -> Figure:
         axes.set_xlabel("trajectories")
         figure.legend(loc="outside upper right", ncols=2, frameon=False)
     return figure
+
+
+def _step_label(number: int, step: Any) -> str:
+    """A step without tools is known by the fields that its description names."""
+    subject = " or ".join(step.tools) or ", ".join(dict.fromkeys(re.findall(r"`([^`]+)`", step.description)[:3]))
+    return fill(f"{number}. {step.kind} {subject}{' (optional)' * step.optional}{' (repeats)' * step.repeats}", 60)
 
 
 def _scatter(axes: Axes, dots: Sequence[Dot], colour: str, size: float) -> None:

@@ -97,6 +97,10 @@ class Contents:
         everything = chain(self.discovery.unassigned, *(topic.members for topic in self.discovery.topics))
         return Rates.of([trajectory for trajectory in everything if trajectory.week == self.discovery.week])
 
+    def knows(self, column: str) -> bool:
+        """A column that would hold only dashes is left out."""
+        return column not in self._unknown_columns
+
     def examples(self, row: TopicRow) -> list[str]:
         return list(dict.fromkeys(self.quotes[m.id] for m in row.examples if m.id in self.quotes))
 
@@ -107,10 +111,18 @@ class Contents:
 
     def gloss(self, row: TopicRow) -> str:
         """Names are ASCII, so a Chinese topic is easier to know by its keywords. Empty for any other topic."""
-        return " ".join([word for word in self.keywords(row) if HAN.search(word) and len(word) > 1][:GLOSS_WORDS])
+        if not any(map(HAN.search, row.topic.keywords)):
+            return ""
+        found = [word for word in self.keywords(row) if HAN.search(word) and len(word) > 1]
+        whole = [word for word in found if not any(word != other and word in other for other in found)]
+        return " ".join(whole[:GLOSS_WORDS])
 
     def related(self, row: TopicRow) -> list[TopicRow]:
         return [self.listed[other] for other in row.topic.related if other in self.listed]
+
+    @cached_property
+    def _unknown_columns(self) -> set[str]:
+        return {column for column in ("users", "change") if all(getattr(row, column) is None for row in self.rows)}
 
     @cached_property
     def _mapped_quotes(self) -> dict[str, list[str]]:
