@@ -23,6 +23,12 @@ from skillmine.stages.results import load_traces, load_trajectories, stored_week
 
 LOGS = ("retail", "star")
 THRESHOLD = 50
+GROUPS = {
+    "successes": "Held-out successes",
+    "shuffled": "The same, shuffled",
+    "reordered": "Only the shuffles that moved a step",
+    "failures": "Held-out failures",
+}
 METHODS = ("most frequent sequence", "medoid", "flow", "flow, no extra lookups")
 
 
@@ -62,7 +68,7 @@ def learn_methods(works, goal, toolset):
 
 
 def measure(traces):
-    """Whether each trace was explained, by method and by "successes", "shuffled" or "failures"."""
+    """Whether each trace was explained, by method and by group."""
     toolset = Toolset.learn(call for trace in traces for call in trace.calls)
     by_goal = defaultdict(list)
     for trace in sorted(traces, key=lambda trace: trace.trajectory.id):
@@ -78,9 +84,11 @@ def measure(traces):
             methods = learn_methods([w for w in works if w.succeeded and folds[w] != fold], goal, toolset)
             for work in (work for work in works if folds[work] == fold):
                 shuffled = chance.sample(work.events, len(work.events))
-                tried = (
-                    {"successes": work.events, "shuffled": shuffled} if work.succeeded else {"failures": work.events}
-                )
+                tried = {"successes": work.events, "shuffled": shuffled}
+                if outline(shuffled) != outline(work.events):
+                    tried["reordered"] = shuffled
+                if not work.succeeded:
+                    tried = {"failures": work.events}
                 for method, explains in methods.items():
                     for group, events in tried.items():
                         explained[method, group].append(explains(events))
@@ -89,12 +97,12 @@ def measure(traces):
 
 def main():
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[2] / "shared" / "logs"
-    print("| Log | Method | Held-out successes | The same, shuffled | Held-out failures |\n|---|---|---|---|---|")
+    print(f"| Log | Method | {' | '.join(GROUPS.values())} |\n|---|---|{'---|' * len(GROUPS)}")
     for log in LOGS:
         with tempfile.TemporaryDirectory() as root:
             explained = measure(traces_of(Workspace.open(root), folder / f"{log}.jsonl.gz"))
         for method in METHODS:
-            groups = [explained[method, group] for group in ("successes", "shuffled", "failures")]
+            groups = [explained[method, group] for group in GROUPS]
             cells = " | ".join(f"{sum(found) / len(found):.1%} of {len(found):,}" for found in groups)
             print(f"| `{log}` | {method} | {cells} |")
 

@@ -7,7 +7,7 @@ from itertools import chain, count
 
 from skillmine.language import HAN, word_list
 from skillmine.mining.drafting.gist import Mood, gist_of
-from skillmine.mining.drafting.tokens import is_content, stem
+from skillmine.mining.drafting.tokens import is_content, is_predicate, stem
 from skillmine.model.topic import Topic
 
 MAX_NAME_CHARS = 64
@@ -18,21 +18,28 @@ def name_topic(topic: Topic, taken: Collection[str]) -> str:
     """From the goal tool where there is one, and else from the requests; Chinese is spelt in pinyin."""
     gist = gist_of(topic)
     verb, subject = gist.verb, list(gist.subject)
-    if gist.mood is Mood.COMMAND and not topic.goal_tools and len(gist.phrase) > 1:
-        said = [word for word in gist.phrase[1:] if is_content(word) or word in word_list("particles") - {"in"}]
-        joint = gist.phrase[2:3] if gist.phrase[1] == "something" else ()
-        subject = [*joint, *(said if len(said) >= len(subject) else subject)]
+    if gist.mood is Mood.COMMAND and not topic.goal_tools and verb.isascii():
+        # What stands between the verb and its object: "turn up", "add to", but not "apply for".
+        between = [word for word in gist.phrase[1:] if word not in subject]
+        joints = word_list("particles") | (word_list("prepositions") if "something" in between else {"from"})
+        subject = [word for word in gist.phrase[1:] if word in subject or word in joints or is_content(word)]
     parts = [_ascii(verb) or "handle", *filter(None, map(_ascii, subject))]
-    used = {stem(word) for word in (verb, *subject)}
-    extras = [spelt for term in gist.terms if stem(term) not in used and (spelt := _ascii(term))]
+    used = {stem(word)[:4] for word in (verb, *subject)}
+    telling = sorted(gist.terms, key=lambda term: term not in topic.keywords[:MAX_EXTRA_WORDS])
+    extras = [spelt for term in telling if stem(term)[:4] not in used and (spelt := _ascii(term))]
     if len(parts) == 1:
-        parts.append(extras.pop(0) if extras else "request")
+        parts = ["handle", *({*parts} - {"handle", "answer"}), "request"]
     candidates = chain(
         [_fit(parts)],
-        (_fit(parts, extra) for extra in extras[:MAX_EXTRA_WORDS]),
+        (_qualified(parts, extra) for extra in extras[:MAX_EXTRA_WORDS]),
         (_fit(parts, str(number)) for number in count(2)),
     )
     return next(name for name in candidates if name not in taken)
+
+
+def _qualified(parts: list[str], extra: str) -> str:
+    """A name that is taken, with one more of the topic's words."""
+    return _fit([parts[0], extra, *parts[1:]]) if is_predicate(extra) else _fit(parts, extra)
 
 
 def _ascii(word: str) -> str:

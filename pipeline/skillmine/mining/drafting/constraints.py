@@ -5,7 +5,7 @@ from itertools import combinations
 
 from skillmine.language import phrase_pattern
 from skillmine.mining.drafting.flow import Flow, Node
-from skillmine.mining.drafting.inputs import enum_of
+from skillmine.mining.drafting.inputs import enum_of, whole_set
 from skillmine.mining.drafting.origins import Argument
 from skillmine.mining.drafting.preconditions import HOLDS_SHARE, MIN_ACCEPTED, MIN_REJECTED, Precondition
 from skillmine.mining.drafting.recovery import Failure
@@ -76,7 +76,8 @@ def _order(sheet: Sheet, flow: Flow, main: Node) -> Iterator[Rule]:
     """That a change waits for the required steps before it."""
     earlier = [node for node in flow.nodes[: flow.nodes.index(main)] if not node.optional]
     done = [(work, events[0]) for work in flow.basis if (events := work.accepted_of(main.actions))]
-    for node in dict.fromkeys(earlier[:1] + earlier[-1:]) if main.changes_data and len(done) >= MIN_ACCEPTED else ():
+    reading = [node for node in earlier if not node.changes_data]
+    for node in dict.fromkeys(earlier[:1] + reading[-1:]) if main.changes_data and len(done) >= MIN_ACCEPTED else ():
         kept = [w for w, event in done if any(map(node.matches, w.accepted[: w.accepted.index(event)]))]
         if len(kept) >= 0.9 * len(done):
             first = sheet.join(map(sheet.action, node.actions), "or")
@@ -118,7 +119,7 @@ def _equal_lengths(sheet: Sheet, main: Node, arguments: Sequence[Argument], work
 def _enums(sheet: Sheet, arguments: Sequence[Argument]) -> Iterator[Rule]:
     named = []
     for argument in arguments:
-        if enum := enum_of(sheet, argument):
+        if (enum := enum_of(sheet, argument)) and not whole_set(enum):
             named.append(argument.name)
             text = sheet.say(
                 "constraints.enum", name=code(argument.name), values=sheet.join(map(sheet.quote, enum), "or")

@@ -2,16 +2,20 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
 from statistics import fmean, median
+from typing import Any
 
 from skillmine.mining.drafting.flow import Flow, follows, learn_flow
-from skillmine.mining.drafting.material import lot
+from skillmine.mining.drafting.material import lot, spread
 from skillmine.mining.drafting.requests import MIN_COVERED, Request, Shares
 from skillmine.mining.drafting.sheet import Sheet
 from skillmine.mining.drafting.work import Toolset, Work
 from skillmine.model.skill import Metrics, Step, StepKind
-from skillmine.model.topic import Rates, Topic
+from skillmine.model.topic import Topic
 from skillmine.model.trajectory import Basis, Outcome
+from skillmine.model.week import week_label
 
 SECTION = "evidence"
 FOLDS = 4
@@ -20,12 +24,39 @@ THIN_USERS = 5
 POOR_FIT = 0.6
 MIN_FAILURES = 5
 DOMINANT_SHARE = 0.2
+OUTCOME, BASIS, CONFIRMED, WEEK = range(4)
 
 
-def metrics_of(topic: Topic) -> Metrics:
-    rate = Rates.of(list(topic.members)).success
-    durations = _durations(topic)
-    return Metrics(None if rate is None else round(rate, 3), None, round(fmean(durations)) if durations else None)
+@dataclass(frozen=True)
+class Census:
+    """Exact counts over a whole topic, which cost one quick pass however large it is."""
+
+    counts: Counter[tuple[Outcome, Basis, bool, str]]  # by outcome, basis, the user's confirmation and week
+    durations_ms: Sequence[float]  # of the successes, or of an even sample of them
+
+    @classmethod
+    def of(cls, topic: Topic) -> "Census":
+        kinds = attrgetter("verdict.outcome", "verdict.basis", "verdict.confirmed", "week")
+        timed = [m.duration_ms for m in spread(topic) if m.duration_ms is not None and m.succeeded]
+        return cls(Counter(map(kinds, topic.members)), timed)
+
+    def by(self, at: int, *, successes: bool = False) -> Counter[Any]:
+        found: Counter[Any] = Counter()
+        for kind, count in self.counts.items():
+            if kind[0].succeeded or not successes:
+                found[kind[at]] += count
+        return found
+
+    @property
+    def success_rate(self) -> float | None:
+        known = self.counts.total() - self.by(OUTCOME)[Outcome.UNKNOWN]
+        return self.by(OUTCOME, successes=True).total() / known if known else None
+
+    @property
+    def metrics(self) -> Metrics:
+        rate = self.success_rate
+        mean = round(fmean(self.durations_ms)) if self.durations_ms else None
+        return Metrics(None if rate is None else round(rate, 3), None, mean)
 
 
 def folds_of(works: Sequence[Work], *, by_user: bool) -> dict[Work, int]:
@@ -55,6 +86,7 @@ def held_out_fits(
 def write_evidence(
     sheet: Sheet,
     topic: Topic,
+    census: Census,
     works: Sequence[Work],
     requests: Sequence[Request],
     shares: Shares,
@@ -63,11 +95,13 @@ def write_evidence(
     toolset: Toolset,
     rare_failures: int,
 ) -> list[str]:
-    lines = [*_population(sheet, topic, works), *_people(sheet, topic, works, requests), *_outcomes(sheet, topic)]
+    lines = [*_population(sheet, census, works), *_people(sheet, works, requests), *_outcomes(sheet, census)]
     if flow.nodes:
         lines += _fit(sheet, topic, works, flow, toolset)
     if any(step.kind in (StepKind.ASK, StepKind.CONFIRM) for step in steps):
         lines.append(sheet.say("evidence.keywords"))
+    if topic.goal_tools and any(claim.section in ("error_handling", "constraints") for claim in sheet.claims):
+        lines.append(sheet.say("evidence.all_outcomes"))
     if not flow.nodes:
         lines.append(sheet.say("evidence.no_calls"))
     if rare_failures:
@@ -77,20 +111,20 @@ def write_evidence(
     return lines
 
 
-def _population(sheet: Sheet, topic: Topic, works: Sequence[Work]) -> Iterator[str]:
-    outcomes = Counter(member.verdict.outcome for member in topic.members)
-    weeks = sorted({member.week for member in topic.members}) or [""]
+def _population(sheet: Sheet, census: Census, works: Sequence[Work]) -> Iterator[str]:
+    outcomes = census.by(OUTCOME)
+    weeks = [week_label(week) for week in sorted(census.by(WEEK))] or [""]
     period = weeks[0] if len(weeks) == 1 else sheet.say("evidence.weeks", first=weeks[0], last=weeks[-1])
     counts = sheet.join(
         sheet.say(f"outcomes.{outcome}", count=outcomes[outcome]) for outcome in Outcome if outcomes[outcome]
     )
-    text = sheet.say("evidence.population", total=len(topic.members), period=period, counts=counts)
+    text = sheet.say("evidence.population", total=outcomes.total(), period=period, counts=counts)
     yield sheet.claim(SECTION, text, (work for work in works if work.succeeded), (w for w in works if _failed(w)))
-    if len(works) < len(topic.members):
+    if len(works) < outcomes.total():
         yield sheet.say("evidence.sampled", count=len(works), successes=sum(work.succeeded for work in works))
 
 
-def _people(sheet: Sheet, topic: Topic, works: Sequence[Work], requests: Sequence[Request]) -> Iterator[str]:
+def _people(sheet: Sheet, works: Sequence[Work], requests: Sequence[Request]) -> Iterator[str]:
     successes = [work for work in works if work.succeeded]
     users = Counter(user for work in successes if (user := work.trace.trajectory.user_id))
     key = "evidence.users" if users else "evidence.no_users"
@@ -106,12 +140,12 @@ def _people(sheet: Sheet, topic: Topic, works: Sequence[Work], requests: Sequenc
         sheet.ask("few_users")
 
 
-def _outcomes(sheet: Sheet, topic: Topic) -> Iterator[str]:
-    rates = Rates.of(list(topic.members))
-    if rates.success is not None:
-        shares = {name: f"{getattr(rates, name):.0%}" for name in ("success", "unknown", "confirmed")}
-        yield sheet.say("evidence.rates", **shares)
-    bases = Counter(member.verdict.basis for member in topic.members if member.succeeded)
+def _outcomes(sheet: Sheet, census: Census) -> Iterator[str]:
+    if census.success_rate is not None:
+        counts = {"unknown": census.by(OUTCOME)[Outcome.UNKNOWN], "confirmed": census.by(CONFIRMED)[True]}
+        shares = {name: f"{count / census.counts.total():.0%}" for name, count in counts.items()}
+        yield sheet.say("evidence.rates", success=f"{census.success_rate:.0%}", **shares)
+    bases = census.by(BASIS, successes=True)
     if bases:
         listed = (
             sheet.share(sheet.say(f"bases.{basis}"), bases[basis], bases.total()) for basis in Basis if bases[basis]
@@ -122,7 +156,7 @@ def _outcomes(sheet: Sheet, topic: Topic) -> Iterator[str]:
         )
         if 2 * inferred > bases.total():
             sheet.ask("inferred")
-    if durations := _durations(topic):
+    if durations := census.durations_ms:
         seconds = {"mean": f"{fmean(durations) / 1000:.1f}", "median": f"{median(durations) / 1000:.1f}"}
         yield sheet.say("evidence.time", count=len(durations), **seconds)
     else:
@@ -161,7 +195,3 @@ def _fit(sheet: Sheet, topic: Topic, works: Sequence[Work], flow: Flow, toolset:
 
 def _failed(work: Work) -> bool:
     return work.trace.trajectory.verdict.outcome is Outcome.FAILED
-
-
-def _durations(topic: Topic) -> list[float]:
-    return [member.duration_ms for member in topic.members if member.succeeded and member.duration_ms is not None]

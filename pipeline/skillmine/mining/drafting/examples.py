@@ -2,13 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
+from heapq import nsmallest
 from itertools import groupby
 
 from skillmine.mining.drafting.flow import Flow, follows
 from skillmine.mining.drafting.gist import Gist, Mood
 from skillmine.mining.drafting.material import Neighbour
 from skillmine.mining.drafting.origins import Argument
-from skillmine.mining.drafting.requests import CLEAR_MARGIN, Request, distinct_requests, margin, stated_parameters
+from skillmine.mining.drafting.requests import (
+    CLEAR_MARGIN,
+    Request,
+    Shares,
+    alike,
+    distinct_requests,
+    stated_parameters,
+)
 from skillmine.mining.drafting.sheet import Sheet, shorten
 from skillmine.mining.drafting.triggers import Rival, need, typical_phrases
 from skillmine.mining.drafting.work import Toolset, Work
@@ -35,7 +44,7 @@ class Contrast:
 
 def own_examples(
     sheet: Sheet,
-    kept: Sequence[Request],
+    shares: Shares,
     gist: Gist,
     neighbours: Sequence[Neighbour],
     flow: Flow,
@@ -44,34 +53,36 @@ def own_examples(
 ) -> list[Example]:
     complete = set(flow.basis)
 
+    @cache
     def detours(work: Work) -> tuple[bool, int]:
         strays = work not in complete or not follows(flow.nodes, work.events, toolset)
-        return strays, max(0, len(work.events) - len(flow.nodes) - 1) + len(work.events) - len(work.accepted)
+        outside = sum(flow.position(event.action) is None or not event.accepted for event in work.events)
+        return strays, 2 * outside + max(0, len(work.events) - len(flow.nodes) - 1)
 
-    shown_by = {request: min(request.works[:CANDIDATES], key=detours) for request in kept}
-    margins = {request: margin(request.stems, gist, neighbours) for request in kept}
-    enough = 0.5 * max(margins.values(), default=0)
+    def shown_by(request: Request) -> Work:
+        return min(request.works[:CANDIDATES], key=detours)
+
+    kept, margins = shares.kept, shares.margins
+    enough = 0.5 * max((margins[request] for request in kept[:CANDIDATES]), default=0)
     chosen: dict[Request, str] = {}
-    for request in sorted(kept[:CANDIDATES], key=lambda r: (margins[r] < enough, _is_awkward(r), detours(shown_by[r]))):
-        if len(chosen) < STANDARD_EXAMPLES and not any(_alike(request, other) for other in chosen):
+    for request in sorted(kept[:CANDIDATES], key=lambda r: (_is_awkward(r), margins[r] < enough, detours(shown_by(r)))):
+        is_new = not any(alike(request.stems, other.stems) for other in chosen)
+        if not chosen or (len(chosen) < STANDARD_EXAMPLES and is_new and margins[request] >= enough):
             chosen[request] = sheet.say("examples.standard")
-    rest = [request for request in kept if request not in chosen]
     # The request with the least claim to be here, among those that were plainly handled as the flow says.
-    doubts = {
-        r: (detours(shown_by[r])[0], not r.stands_alone, not gist.score(r.stems), len(r.text) > MAX_EXAMPLE_CHARS)
-        for r in rest
-    }
-    if edge := min(rest, key=lambda request: (doubts[request], margins[request]), default=None):
+    doubtful = nsmallest(CANDIDATES, (r for r in kept if r not in chosen and r.stands_alone), key=margins.__getitem__)
+    doubts = {r: (detours(shown_by(r))[0], not r.stems & gist.shares.keys(), _is_awkward(r)) for r in doubtful}
+    if edge := min(doubtful, key=doubts.__getitem__, default=None):
         rival = max(neighbours, key=lambda neighbour: neighbour.gist.score(edge.stems), default=None)
-        alike = rival and rival.flagged and margins[edge] < 0
-        chosen[edge] = sheet.say(
-            "examples.sounds_like" if alike else "examples.unusual", name=code(rival.topic.name if rival else "")
-        )
+        if rival and rival.flagged and margins[edge] < 0 and edge.stems & (rival.gist.core - gist.core):
+            chosen[edge] = sheet.say("examples.sounds_like", name=code(rival.topic.name))
+        else:
+            chosen[edge] = sheet.say("examples.unusual")
     examples, last_calls = [], ""
     for request, role in chosen.items():
-        stated = stated_parameters(request, arguments, sheet.masker)
+        stated = stated_parameters(request, arguments, sheet)
         values = sheet.join(sheet.say("examples.value", name=code(k), value=sheet.value(v)) for k, v in stated.items())
-        calls = _calls(sheet, shown_by[request])
+        calls = _calls(sheet, shown_by(request))
         told = (
             sheet.say("examples.same_calls" if calls == last_calls else "examples.calls", calls=calls) if calls else ""
         )
@@ -90,37 +101,34 @@ def contrast(
     """Of each neighbour's requests, those that sound most like this topic's and still show whose they are."""
     taken = {request.key for request in own}
     found = Contrast()
-    for neighbour in sorted(neighbours, key=lambda n: (not n.flagged, n.gist.is_chinese != gist.is_chinese)):
+    for neighbour in sorted(neighbours, key=lambda n: (n.gist.is_chinese != gist.is_chinese, not n.flagged)):
         name = neighbour.topic.name if neighbour.flagged else None
         typical, held_out = (
             [
                 request
-                for request in distinct_requests((works[m.id] for m in members if m.id in works), sheet.masker)
+                for request in distinct_requests((works[m.id] for m in members if m.id in works), sheet)
                 if request.key not in taken
                 and neighbour.gist.score(request.stems) >= gist.score(request.stems) + CLEAR_MARGIN
             ]
             for members in (neighbour.typical, neighbour.held_out)
         )
-        if not typical:
+        if not typical or (found.rivals and neighbour.gist.is_chinese != gist.is_chinese):
             continue
         phrases = typical_phrases(typical, neighbour.gist)[:1]
         # A small topic's subject is too rough a guess to rule anything out.
         is_sure = neighbour.flagged or neighbour.topic.goal_tools or neighbour.gist.mood is Mood.COMMAND
         told = neighbour.gist if is_sure else replace(neighbour.gist, phrase=())
         found.rivals.append(Rival(need(sheet, told, phrases), name))
-        closest = min(typical, key=lambda request: (_is_awkward(request), -gist.score(request.stems)))
+        telling = neighbour.gist.core - gist.core
+        closest = min(typical, key=lambda r: (not r.stems & telling, _is_awkward(r), -gist.score(r.stems)))
         goals = sheet.names(neighbour.topic.goal_tools, "or")
         belongs = sheet.say("examples.belongs", name=code(name)) if name else sheet.say("examples.no_skill")
-        ended = sheet.say("examples.ended_in", tool=goals) if goals else ""
+        ended = sheet.say("examples.ended_in", tool=goals) if goals and not name else ""
         found.examples.append(_example(sheet, "negative_examples", closest, belongs, ended))
         cases = sorted((r for r in held_out if r.key != closest.key), key=lambda r: -gist.score(r.stems))[:CASES_EACH]
         found.cases += [Case(request.text, name, CaseKind.BOUNDARY) for request in cases]
         taken.update(request.key for request in (closest, *cases))
     return found
-
-
-def _alike(first: Request, second: Request) -> bool:
-    return len(first.stems & second.stems) >= 0.6 * len(first.stems | second.stems)
 
 
 def _is_awkward(request: Request) -> bool:

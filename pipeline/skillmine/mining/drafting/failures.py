@@ -1,11 +1,12 @@
 """What a call's result says about how it went."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 from skillmine.language import name_words, phrase_pattern, word_list
-from skillmine.redaction.values import MASK, ValueMasker, parse_result
+from skillmine.redaction.values import MASK, parse_result
 
 MAX_MESSAGE_CHARS = 240
 # In a larger object, a status describes the record that was asked for and not the call.
@@ -18,7 +19,8 @@ _NEGATED = re.compile(
     r"\b(?:0|no|without|not) (?:\w+ )?(?:errors?|fail\w+|conflicts?)\b|(?:没有|无)(?:错误|冲突)", re.I
 )
 _VARIABLE = re.compile(
-    r"(?<![\w{])(?:[\w.~-]{0,60}/[\w./-]{1,200}\.\w+|\d[\d.,:]*\d\w?|\d)(?![\w}])|(?<!\w)'[^']{1,80}'"
+    r"(?<![\w{])(?:(?P<path>[\w.~-]{0,60}/[\w./-]{1,200}\.\w+(?:::[\w\[\]-]{1,100}){0,3})|(?P<n>\d[\d.,:]*\d\w?|\d))"
+    r"(?![\w}])|(?<!\w)(?P<value>'[^']{1,80}')"
 )
 _ERROR_LINE = re.compile(r"error|fail|fatal|denied|not found|no such|cannot|rejected|conflict|错误|失败", re.IGNORECASE)
 
@@ -76,9 +78,9 @@ def error_message(result: str | None) -> str:
     return (causes[-1] if causes else lines[0] if lines else "")[:MAX_MESSAGE_CHARS]
 
 
-def template(message: str, masker: ValueMasker) -> str:
+def template(message: str, mask: Callable[[str], str]) -> str:
     """The message with whatever differs from call to call replaced."""
-    return " ".join(_VARIABLE.sub("{value}", masker.mask(_LABEL.sub("", message))).split())
+    return " ".join(_VARIABLE.sub(lambda found: f"{{{found.lastgroup}}}", mask(_LABEL.sub("", message))).split())
 
 
 def template_key(text: str) -> str:

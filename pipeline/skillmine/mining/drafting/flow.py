@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from statistics import fmean
 
+from skillmine.language import name_words
 from skillmine.mining.drafting.work import Action, Event, Toolset, Work
 from skillmine.model.skill import Step, StepKind
 from skillmine.model.trajectory import Trace
@@ -16,6 +17,7 @@ OPTIONAL_SHARE = 0.03
 # Without a goal to lead up to, and after the goal, a rare call belongs to some other job.
 LOOSE_OPTIONAL_SHARE = 0.15
 FOLLOW_UP_SHARE = 0.4
+USUAL_SHARE = 0.7
 MIN_SUPPORT = 3
 REPEAT_SHARE = 0.05
 FREE_ORDER_SHARE = 0.15
@@ -186,7 +188,7 @@ def _belongs(
 ) -> bool:
     """Whether a call that some traces skip serves this job, and not another one in the same conversation."""
     taking = [works[index] for index in set().union(*(users[action] for action in actions))]
-    if len(taking) >= FOLLOW_UP_SHARE * len(works):
+    if len(taking) >= USUAL_SHARE * len(works):
         return True
     alone = [sum(not work.trace.trajectory.other_goals for work in group) for group in (taking, works)]
     if alone[1] >= 2 * MIN_COMPLETE and alone[0] < OPTIONAL_SHARE * alone[1]:
@@ -200,7 +202,9 @@ def _leads_on(work: Work, actions: tuple[Action, ...]) -> bool:
     later = [event for event in work.accepted[work.accepted.index(last) + 1 :] if event.action not in actions]
     if not later or not work.exchanges(last.turn, later[0].turn):
         return True
-    known = f"{last.call.result} {list(last.call.arguments.values())}"
+    # Every job in a conversation is for the same person, so a shared name links nothing.
+    given = [value for name, value in last.call.arguments.items() if "name" not in name_words(name)]
+    known = f"{last.call.result} {given}"
     return any(len(str(value)) > 3 and str(value) in known for e in later for value in e.call.arguments.values())
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from skillmine.language import LANGUAGES, name_words, word_list
 from skillmine.mining.drafting.flow import Flow
-from skillmine.mining.drafting.origins import SOURCE_SHARE, Argument, stems
+from skillmine.mining.drafting.origins import SOURCE_SHARE, Argument, asks_for, stems
 from skillmine.mining.drafting.sheet import Sheet, voices
 from skillmine.mining.drafting.wording import wording
 from skillmine.mining.drafting.work import Work
-from skillmine.redaction.values import MASK, is_data_key
+from skillmine.redaction.values import MASK, is_data_key, parse_result
 from skillmine.skillfile import code
 
 MIN_SHARE = 0.03
@@ -27,6 +27,7 @@ ENUM_COVERAGE = 0.99
 MIN_USERS = 3
 MAX_VALUE_CHARS = 40
 MAX_EXAMPLES = 3
+MAX_ECHOES = 30
 
 _TYPES = ((bool, "boolean"), (int, "integer"), (float, "number"), (str, "string"), (list, "array"), (dict, "object"))
 
@@ -44,42 +45,61 @@ def input_arguments(flow: Flow, arguments: Sequence[Sequence[Argument]]) -> list
 
 
 def input_format(sheet: Sheet, inputs: Sequence[tuple[Argument, bool]]) -> tuple[dict[str, Any], list[str]]:
-    properties, notes = {}, []
+    properties = {}
+    alike = defaultdict(list)  # arguments of which the same is to be said share a note
     questions = _usual_questions([argument for argument, _ in inputs])
     for argument, always in inputs:
         schema = _schema(argument.values)
         sources = _sources(sheet, argument)
         origins = sheet.join((text for text, _ in sources), "or").replace("`", "")
         key = "inputs.description" if always or argument.action == inputs[0][0].action else "inputs.description_for"
-        label = " ".join(name_words(argument.name))
-        schema["description"] = sheet.sentence(sheet.say(key, label=label, origins=origins, tool=argument.action.tool))
+        values = {"label": _label(argument), "origins": origins, "tool": argument.action.tool}
+        schema["description"] = sheet.sentence(sheet.say(key, **values))
         if enum := enum_of(sheet, argument):
             schema["enum"] = enum
         elif (examples := _shared_values(sheet, argument)[:MAX_EXAMPLES]) and not _is_free_text(argument):
             schema["examples"] = examples
         properties[argument.name] = schema
-        notes.append(_note(sheet, argument, sources, questions.get(argument.name)))
+        counts = tuple((text, len(works)) for text, works in sources)
+        alike[argument.action, len(argument.uses), counts, questions.get(argument.name)].append((argument, sources))
+    notes = [
+        _note(sheet, [argument for argument, _ in group], group[0][1], question)
+        for (*_, question), group in alike.items()
+    ]
     required = [argument.name for argument, always in inputs if always]
     return {"type": "object", "properties": properties, "required": required}, notes
 
 
+def _label(argument: Argument) -> str:
+    """The argument's name in words, or the fuller name under which results give it back: `Name` as `HotelName`."""
+    echoes: Counter[str] = Counter()
+    for use in argument.uses[:MAX_ECHOES]:
+        for event in use.work.accepted_of([argument.action])[:1]:
+            result = parse_result(event.call.result)
+            fields = result.items() if isinstance(result, dict) else ()
+            echoes.update(key for key, value in fields if value == use.value and stems(key) > stems(argument.name))
+    name = min(echoes, key=lambda key: (-echoes[key], key), default="")
+    is_usual = 2 * echoes[name] > len(argument.uses[:MAX_ECHOES]) and len(stems(argument.name)) == 1
+    return " ".join(name_words(name if is_usual and not is_data_key(name) else argument.name))
+
+
 def _usual_questions(arguments: Sequence[Argument]) -> dict[str, str]:
-    """A question belongs to the argument that it most often brought."""
-    brought = defaultdict(list)
+    """A question belongs to the argument that it names, or else to the first that it often brought."""
+    brought: dict[str, dict[str, list[Work]]] = defaultdict(lambda: defaultdict(list))
+    asked: Counter[str] = Counter()
     for argument in arguments:
         for use in argument.uses if argument.from_user else ():
             if use.question:
-                brought[argument.name, use.question].append(use.work)
-    asked = Counter(name for (name, _), works in brought.items() for _ in works)
-    questions: dict[str, str] = {}
-    for (name, question), works in sorted(brought.items(), key=lambda entry: (-len(entry[1]), entry[0])):
-        if (
-            len(works) >= QUESTION_SHARE * asked[name]
-            and voices(works) >= MIN_USERS
-            and question not in questions.values()
-        ):
-            questions.setdefault(name, question)
-    return questions
+                brought[use.question][argument.name].append(use.work)
+                asked[argument.name] += 1
+    owned = []
+    for question, answers in brought.items():
+        most = max(map(len, answers.values()))
+        often = [name for name, works in answers.items() if 2 * len(works) >= most]
+        owner = next((name for name in often if asks_for(question, name)), often[0])
+        if len(answers[owner]) >= QUESTION_SHARE * asked[owner] and voices(answers[owner]) >= MIN_USERS:
+            owned.append((len(answers[owner]), question, owner))
+    return {owner: question for _, question, owner in sorted(owned)}
 
 
 def input_from_requests(sheet: Sheet, works: Sequence[Work], *, has_calls: bool) -> tuple[dict[str, Any], list[str]]:
@@ -88,7 +108,7 @@ def input_from_requests(sheet: Sheet, works: Sequence[Work], *, has_calls: bool)
     notes = [sheet.say("inputs.no_user_arguments" if has_calls else "inputs.no_arguments")]
     stating = defaultdict(list)
     for work in works:
-        request = sheet.masker.mask(work.trace.trajectory.request[:1000])
+        request = sheet.mask(work.trace.trajectory.request)
         kinds = {kind for kind, pattern in _detail_patterns() if pattern.search(request)}
         for kind in kinds | set(MASK.findall(request)):
             stating[kind].append(work)
@@ -107,7 +127,16 @@ def enum_of(sheet: Sheet, argument: Argument) -> list[str]:
     shared = [value for value in _shared_values(sheet, argument) if isinstance(value, str)]
     complete = sum(value in shared for value in values) >= ENUM_COVERAGE * len(values)
     has_numbers = any(re.search(r"\d", value) for value in shared)
-    return shared if complete and 2 <= len(shared) <= MAX_ENUM and not has_numbers else []
+    if not complete or not 2 <= len(shared) <= MAX_ENUM or has_numbers:
+        return []
+    order = whole_set(shared)
+    return sorted(shared, key=lambda value: order.index(value.casefold())) if order else shared
+
+
+def whole_set(values: Sequence[str]) -> list[str]:
+    """The natural order of values that are all there can be, such as the days of the week; else empty."""
+    sets = (entry.split() for language in LANGUAGES for entry in wording(language)["inputs"]["whole_sets"])
+    return next((order for order in sets if set(order) == {value.casefold() for value in values}), [])
 
 
 def _is_free_text(argument: Argument) -> bool:
@@ -125,7 +154,7 @@ def _shared_values(sheet: Sheet, argument: Argument) -> list[str | int | float]:
         if type(use.value) in (str, int, float) and use.value in plain and len(str(use.value)) <= MAX_VALUE_CHARS:
             users[use.value].append(use.work)
     shared = [value for value, works in users.items() if voices(works) >= MIN_USERS]
-    clean = [value for value in shared if sheet.masker.mask(str(value)) == str(value) and not MASK.search(str(value))]
+    clean = [value for value in shared if sheet.is_public(str(value))]
     return sorted(clean, key=lambda value: (-len(users[value]), str(value)))
 
 
@@ -155,13 +184,20 @@ def _schema(values: Sequence[Any], depth: int = 0) -> dict[str, Any]:
 
 def _sources(sheet: Sheet, argument: Argument) -> list[tuple[str, list[Work]]]:
     """The usual origins, commonest first, each with the trajectory of every call that it explains."""
-    by_origin = defaultdict(list)
+    by_result = defaultdict(list)
     for use in argument.uses:
-        if use.result:
-            by_origin[sheet.say("inputs.from_result", field=sheet.result_field(*use.result))].append(use.work)
-        elif use.from_user:
-            by_origin[sheet.say("inputs.from_user")].append(use.work)
-    found = sorted(by_origin.items(), key=lambda origin: (-len(origin[1]), origin[0]))
+        if use.result or use.from_user:
+            by_result[use.result].append(use.work)
+    found = [
+        (
+            sheet.say("inputs.from_result", field=sheet.result_field(*result))
+            if result
+            else sheet.say("inputs.from_user"),
+            works,
+        )
+        for result, works in by_result.items()
+    ]
+    found.sort(key=lambda origin: (-len(origin[1]), origin[0]))
     usual = [origin for origin in found[:3] if len(origin[1]) >= SOURCE_SHARE * len(argument.uses)]
     unexplained = [use.work for use in argument.uses if not use.result and not use.from_user]
     if not usual or 2 * len(unexplained) > len(argument.uses):
@@ -169,9 +205,12 @@ def _sources(sheet: Sheet, argument: Argument) -> list[tuple[str, list[Work]]]:
     return sorted(usual, key=lambda origin: -len(origin[1]))
 
 
-def _note(sheet: Sheet, argument: Argument, sources: Sequence[tuple[str, list[Work]]], question: str | None) -> str:
+def _note(
+    sheet: Sheet, group: Sequence[Argument], sources: Sequence[tuple[str, list[Work]]], question: str | None
+) -> str:
+    argument = group[0]
     origins = sheet.join((sheet.share(text, len(works), len(argument.uses)) for text, works in sources), "or")
-    values = {"name": code(argument.name), "tool": code(argument.action.tool), "origins": origins}
+    values = {"name": sheet.names(each.name for each in group), "tool": code(argument.action.tool), "origins": origins}
     key = "inputs.note" if len(argument.uses) == argument.calls else "inputs.note_sometimes"
     note = sheet.say(key, count=len(argument.uses), total=argument.calls, **values)
     if question:

@@ -116,6 +116,11 @@ def stems(name: str) -> frozenset[str]:
     return frozenset(word.removesuffix("s") for word in name_words(name))
 
 
+@lru_cache(maxsize=4096)
+def is_id(name: str) -> bool:
+    return bool(stems(name) & word_list("id_fields"))
+
+
 def _find(work: Work, event: Event, name: str, value: Any) -> Use:
     wanted = next((leaf.value for leaf in leaves(value)), None) if isinstance(value, list | dict) else value
     held = next(
@@ -134,7 +139,7 @@ def _find(work: Work, event: Event, name: str, value: Any) -> Use:
             question = _request_for_details(turn.text) if turn.text else question
         elif mentions(turn.text, wanted) and str(wanted).casefold() not in word_list("placeholder_values"):
             return Use(work, value, True, question)
-        elif question and _asks_for(question, name):
+        elif question and asks_for(question, name):
             named_in = question
     if held:
         answers = work.exchanges(held[0], event.turn)
@@ -151,7 +156,7 @@ def _request_for_details(said: str) -> str | None:
 
 
 @lru_cache(maxsize=16384)
-def _asks_for(question: str, name: str) -> bool:
+def asks_for(question: str, name: str) -> bool:
     telling = {stem for stem in stems(name) if len(stem) > 2} - word_list("stop_words") - word_list("filler_words")
     return bool(telling.intersection(word.removesuffix("s") for word in words(question)))
 

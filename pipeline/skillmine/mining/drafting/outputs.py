@@ -142,7 +142,7 @@ def _record(result: Any) -> dict[str, Any] | None:
 
 def usual_texts(sheet: Sheet, texts: Sequence[tuple[Work, str]]) -> list[tuple[str, list[Work]]]:
     """The texts, or else their templates, that many trajectories of several users share."""
-    for reword in (sheet.masker.mask, lambda text: template(text, sheet.masker)):
+    for reword in (sheet.mask, lambda text: template(text, sheet.mask)):
         groups = defaultdict(list)
         reworded = {text: reword(text) for text in {text for _, text in texts if len(text) <= MAX_TEXT_CHARS}}
         for work, text in texts:

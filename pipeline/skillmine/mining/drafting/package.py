@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from skillmine.language import language_of
 from skillmine.mining.drafting import triggers
 from skillmine.mining.drafting.constraints import write_constraints
-from skillmine.mining.drafting.evidence import metrics_of, write_evidence
+from skillmine.mining.drafting.evidence import Census, write_evidence
 from skillmine.mining.drafting.examples import contrast, own_examples
 from skillmine.mining.drafting.flow import Flow, learn_flow
 from skillmine.mining.drafting.gist import gist_of
@@ -31,7 +31,7 @@ MAX_WHOLE_TURNS = 200
 def draft_package(material: Material, traces: Mapping[str, Trace], language: str | None = None) -> Package:
     """`traces` holds those of `material.trajectories`, by id. The language follows the requests unless given."""
     topic, neighbours = material.topic, material.neighbours
-    at_hand = [traces[trajectory.id] for trajectory in material.trajectories if trajectory.id in traces]
+    at_hand = material.useful(traces)
     conversations = {trace.conversation.id: trace.conversation for trace in at_hand}.values()
     toolset = Toolset.learn(call for conversation in conversations for call in conversation.calls)
     sheet = Sheet(language or language_of(m.request for m in material.members), ValueMasker.learn(conversations))
@@ -52,7 +52,7 @@ def draft_package(material: Material, traces: Mapping[str, Trace], language: str
     usual = usual_failures(failures)
 
     gist = gist_of(topic)
-    requests = distinct_requests(successes, sheet.masker)
+    requests = distinct_requests(successes, sheet)
     shares = share_out(requests, gist, neighbours)
     phrases = triggers.typical_phrases(shares.kept, gist, neighbours)
     rest = contrast(sheet, neighbours, by_id, requests, gist)
@@ -63,7 +63,12 @@ def draft_package(material: Material, traces: Mapping[str, Trace], language: str
             sheet, successes, has_calls=bool(flow.nodes) and any(c.arguments for w in successes for c in w.trace.calls)
         )
     )
-    steps = write_steps(sheet, flow, arguments, checked, endings, _tool_descriptions(successes))
+    steps = write_steps(
+        sheet, flow, arguments, checked, endings, _tool_descriptions(successes), triggers.job(sheet, gist)
+    )
+    census = Census.of(topic)
+    if material.twins:
+        sheet.ask("twins", names=sheet.names(material.twins))
     kind = triggers.kind_of(gist, flow)
     skill = Skill(
         name=topic.name,
@@ -71,7 +76,7 @@ def draft_package(material: Material, traces: Mapping[str, Trace], language: str
         language=sheet.language,
         tags=tuple(triggers.tags_of(sheet, gist, kind, topic.keywords)),
         kind=kind,
-        when_to_use=tuple(triggers.when_to_use(sheet, gist, flow, successes)),
+        when_to_use=tuple(triggers.when_to_use(sheet, gist, flow, requests, successes)),
         required=tuple(triggers.required_conditions(sheet, gist, phrases, backed)),
         forbidden=tuple(triggers.forbidden_conditions(sheet, rest.rivals, backed)),
         input_schema=schema,
@@ -80,16 +85,18 @@ def draft_package(material: Material, traces: Mapping[str, Trace], language: str
         steps=tuple(steps),
         flow_notes=tuple(_flow_notes(sheet, flow)),
         error_rules=tuple(error_rules(sheet, usual)),
-        examples=tuple(own_examples(sheet, shares.kept, gist, neighbours, flow, input_fields, toolset)),
+        examples=tuple(own_examples(sheet, shares, gist, neighbours, flow, input_fields, toolset)),
         negative_examples=tuple(rest.examples),
         constraints=tuple(write_constraints(sheet, flow, preconditions, input_fields, usual, own + others)),
-        metrics=metrics_of(topic),
+        metrics=census.metrics,
         evidence=tuple(
-            write_evidence(sheet, topic, works, requests, shares, flow, steps, toolset, len(failures) - len(usual))
+            write_evidence(
+                sheet, topic, census, works, requests, shares, flow, steps, toolset, len(failures) - len(usual)
+            )
         ),
         questions=(*sheet.questions, sheet.say("questions.policy")),
     )
-    cases = (*own_cases(shares, topic.name, input_fields, sheet.masker), *rest.cases)
+    cases = (*own_cases(shares, topic.name, input_fields, sheet), *rest.cases)
     return Package(skill, tuple(request.text for request in shares.kept), cases, tuple(sheet.claims))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from skillmine.language import word_list
 from skillmine.mining.drafting.flow import Node
-from skillmine.mining.drafting.origins import stems
+from skillmine.mining.drafting.origins import is_id, stems
 from skillmine.mining.drafting.work import Event, Work
 from skillmine.redaction.values import ANY_KEY, MASK, Leaf, leaves, parse_result, private_kind, result_leaves
 
@@ -127,7 +127,7 @@ def _sightings(work: Work, at: int) -> Iterator[tuple[str, str, Sighting]]:
     earlier = [other for other in reversed(work.events[:at]) if other.accepted]
     earlier = [other for other in earlier if other.action.tool != event.action.tool or not other.action.mode]
     for argument, given in event.call.arguments.items():
-        if not _is_id(argument):
+        if not is_id(argument):
             continue
         states: dict[tuple[str, str], list[Sighting]] = defaultdict(list)
         for leaf in leaves(given):
@@ -152,20 +152,15 @@ def _record_named(event: Event, argument: str, value: Any) -> Record | None:
 
 
 @lru_cache(maxsize=4096)
-def _is_id(key: str) -> bool:
-    return bool(stems(key) & word_list("id_fields"))
-
-
-@lru_cache(maxsize=4096)
 def _records(result: str | None) -> Mapping[str, Record]:
     """The objects of a result by the values of their ids. The outermost also goes under the empty string."""
     data = parse_result(result)
     records = {"": Record("", _states(data))} if isinstance(data, dict) else {}
     for leaf in result_leaves(result):
-        if not leaf.path or (key := leaf.path[-1]) not in leaf.holder or not _is_id(key):
+        if not leaf.path or (key := leaf.path[-1]) not in leaf.holder or not is_id(key):
             continue
         if len(leaf.path) == 1:
-            first = next(filter(_is_id, leaf.holder))
+            first = next(filter(is_id, leaf.holder))
             records.setdefault(str(leaf.value), Record(key, records[""].states, "" if first == key else first))
         # An id in a nested object is its own only if the path agrees: `items[].item_id`, not `history[].card_id`.
         elif ANY_KEY in leaf.path or stems(key) - word_list("id_fields") <= stems(" ".join(leaf.path[:-1])):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from skillmine.language import name_words, word_list
 from skillmine.mining.drafting.failures import template, template_key
 from skillmine.mining.drafting.flow import Flow, Node
-from skillmine.mining.drafting.origins import stems
+from skillmine.mining.drafting.origins import is_id
 from skillmine.mining.drafting.outputs import usual_texts
 from skillmine.mining.drafting.sheet import Sheet
 from skillmine.mining.drafting.work import Action, Event, Toolset, Work
@@ -21,6 +21,8 @@ MAX_MOVES = 2
 LOOKAHEAD = 15
 CHANGED_SHARE = 0.25
 MOVE_SHARE = 0.1
+ASKED_SHARE = 0.4
+REROUTE_SHARE = 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,11 @@ class Failure:
     incidents: list[Incident] = field(default_factory=list)
 
     @property
+    def least_seen(self) -> int:
+        """A few empty results are more often slips of the agent than something to plan for."""
+        return MIN_SEEN if self.message or self.incidents[0].is_error else THIN
+
+    @property
     def message(self) -> str:
         counts = Counter(incident.message for incident in self.incidents)
         return min(counts, key=lambda message: (-message.count("{"), -counts[message], message))
@@ -72,7 +79,7 @@ def find_failures(
             position = None if event.failure is None else flow.position(event.action)
             if position is None or not (is_own or flow.nodes[position].is_goal):
                 continue
-            message = template(event.failure or "", sheet.masker)
+            message = template(event.failure or "", sheet.mask)
             if (key := (event.action, template_key(message))) not in seen:
                 seen.add(key)
                 incident = _incident(work, at, message, flow, flow.nodes[position], toolset)
@@ -81,7 +88,7 @@ def find_failures(
 
 
 def usual_failures(failures: Sequence[Failure]) -> list[Failure]:
-    usual = [failure for failure in failures if len(failure.incidents) >= MIN_SEEN][:MAX_RULES]
+    usual = [failure for failure in failures if len(failure.incidents) >= failure.least_seen][:MAX_RULES]
     return sorted(usual, key=lambda failure: failure.position)
 
 
@@ -100,12 +107,15 @@ def error_rules(sheet: Sheet, failures: Sequence[Failure]) -> list[ErrorRule]:
         condition = sheet.say(key, tool=sheet.action(failure.action), message=sheet.quote(failure.message))
         recovered = [incident.work for incident in incidents if incident.recovered]
         rerouted = [incident for incident in incidents if incident.rerouted_to]
-        advice = [*_retries(sheet, failure), *_reroutes(sheet, rerouted)]
+        # A way out that few conversations took is reported, and not advised.
+        is_advice = len(rerouted) >= REROUTE_SHARE * len(incidents)
+        advice = [*_retries(sheet, failure), *_reroutes(sheet, rerouted if is_advice else [], "reroute")]
         if not recovered:
             advice.insert(0, sheet.say("errors.no_recovery"))
             unsolved += [condition] if 2 * len(rerouted) < len(incidents) else []
         if 2 * (len(recovered) + len(rerouted)) < len(incidents):
-            advice.append(_otherwise(sheet, incidents, len(advice) > 1 or bool(recovered)))
+            advice.append(_otherwise(sheet, incidents, bool(recovered) or is_advice))
+        advice += _reroutes(sheet, [] if is_advice else rerouted, "rare_reroute")
         endings = {"recovered": len(recovered), "rerouted": len(rerouted)}
         endings["neither"] = len(incidents) - sum(endings.values())
         outcome = sheet.say(
@@ -170,7 +180,7 @@ def _changed(event: Event, failed: Event) -> tuple[str, ...]:
 
 
 def _ids(event: Event) -> dict[str, object]:
-    return {name: value for name, value in event.call.arguments.items() if stems(name) & word_list("id_fields")}
+    return {name: value for name, value in event.call.arguments.items() if is_id(name)}
 
 
 def _is_another_job(event: Event, failed: Event, node: Node) -> bool:
@@ -191,10 +201,10 @@ def _takes_over(event: Event, failed: Event, flow: Flow, node: Node, toolset: To
 
 
 def _retries(sheet: Sheet, failure: Failure) -> list[str]:
-    groups: dict[tuple[Action, bool, bool], list[Retry]] = defaultdict(list)
+    groups: dict[tuple[Action, bool], list[Retry]] = defaultdict(list)
     for incident in failure.incidents:
         if retry := incident.retry:
-            groups[retry.action, retry.asked, bool(retry.changed)].append(retry)
+            groups[retry.action, bool(retry.changed)].append(retry)
     ranked = sorted(groups.items(), key=lambda group: (-sum(r.worked for r in group[1]), -len(group[1]), group[0]))
     total = sum(map(len, groups.values()))
     lines: list[str] = []
@@ -216,6 +226,7 @@ def _retries(sheet: Sheet, failure: Failure) -> list[str]:
 
 def _move(sheet: Sheet, failed: Action, retries: Sequence[Retry]) -> str:
     first = retries[0]
+    asked = sum(retry.asked for retry in retries) >= ASKED_SHARE * len(retries)
     passed = Counter(action for retry in retries for action in retry.via)
     via = [action for action in dict.fromkeys(a for r in retries for a in r.via) if 2 * passed[action] > len(retries)][
         :3
@@ -229,15 +240,15 @@ def _move(sheet: Sheet, failed: Action, retries: Sequence[Retry]) -> str:
     if first.action != failed:
         names = sheet.names(first.arguments)
         asking, calling = "ask_added" if names else "ask", "call_other"
-    elif changed and first.asked and not via:
+    elif changed and asked and not via and not all(map(is_id, changed[1:] or [""])):
         asking, calling = "ask_added" if added else "ask_changed", "call_again"
     elif changed:
         asking, calling = "ask", "call_added" if added else "call_changed"
     elif first.changed:
         asking, calling = "ask", "call_corrected"
     else:
-        asking, calling = "tell", "call_again" if via or first.asked or failed.is_command else "call_unchanged"
-    parts = [sheet.say(f"errors.{asking}", names=names)] if first.asked else []
+        asking, calling = "tell", "call_again" if via or asked or failed.is_command else "call_unchanged"
+    parts = [sheet.say(f"errors.{asking}", names=names)] if asked else []
     if via:
         parts.append(sheet.say("errors.call_other", call=_verb(sheet, via[0]), tool=sheet.join(map(sheet.action, via))))
     again = sheet.action(first.action) if via or first.action != failed else sheet.say("errors.it")
@@ -249,8 +260,8 @@ def _verb(sheet: Sheet, action: Action) -> str:
     return sheet.say("errors.run" if action.is_command else "errors.call")
 
 
-def _reroutes(sheet: Sheet, rerouted: Sequence[Incident]) -> list[str]:
+def _reroutes(sheet: Sheet, rerouted: Sequence[Incident], key: str) -> list[str]:
     counts = Counter(incident.rerouted_to for incident in rerouted if incident.rerouted_to)
     usual = sorted((a for a in counts if counts[a] >= MIN_SEEN), key=lambda a: (-counts[a], a))[:MAX_MOVES]
     tools = sheet.join((sheet.say("errors.times", tool=sheet.action(a), count=counts[a]) for a in usual), "or")
-    return [sheet.say("errors.reroute", tools=tools)] if usual else []
+    return [sheet.say(f"errors.{key}", tools=tools)] if usual else []

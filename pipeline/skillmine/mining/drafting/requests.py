@@ -1,18 +1,18 @@
 """A topic's distinct requests, shared out between the router's examples and the test cases."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 from skillmine.mining.drafting.gist import Gist
 from skillmine.mining.drafting.material import Neighbour, lot, request_key
 from skillmine.mining.drafting.origins import Argument, mentions
-from skillmine.mining.drafting.sheet import shorten, voices
+from skillmine.mining.drafting.sheet import Sheet, shorten, voices
 from skillmine.mining.drafting.tokens import stems_of
 from skillmine.mining.drafting.work import Work
 from skillmine.model.skill import Case, CaseKind
-from skillmine.redaction.values import MASK, ValueMasker
+from skillmine.redaction.values import MASK
 from skillmine.skillfile import one_line
 
 MAX_REQUEST_CHARS = 500
@@ -23,6 +23,7 @@ MAX_EDGE_CASES = 3
 CLEAR_MARGIN = 0.1
 STRAY_MARGIN = -0.3
 SEVERAL_USERS = 3
+ALIKE_SHARE = 0.6
 
 
 @dataclass(eq=False)
@@ -56,15 +57,15 @@ class Shares:
     kept: list[Request]  # for the router and for quoting; those of several users first, then the most typical
     covered: list[Request]
     edge: list[Request]
+    margins: Mapping[Request, float]
 
 
-def distinct_requests(works: Iterable[Work], masker: ValueMasker) -> list[Request]:
+def distinct_requests(works: Iterable[Work], sheet: Sheet) -> list[Request]:
     found: dict[str, Request] = {}
-    mask = cache(masker.mask)
     for work in works:
-        text = shorten(one_line(mask(work.trace.trajectory.request)), MAX_REQUEST_CHARS)
-        if request_key(MASK.sub("", text)):
-            key = request_key(text)
+        text = shorten(one_line(sheet.mask(work.trace.trajectory.request)), MAX_REQUEST_CHARS)
+        key = request_key(text)
+        if request_key(MASK.sub("", text)) if "{" in text else key:
             found.setdefault(key, Request(text, key)).works.append(work)
     return list(found.values())
 
@@ -72,6 +73,10 @@ def distinct_requests(works: Iterable[Work], masker: ValueMasker) -> list[Reques
 def margin(stems: frozenset[str], gist: Gist, neighbours: Sequence[Neighbour]) -> float:
     """How much more some words sound like the topic than like any neighbour."""
     return gist.score(stems) - max((neighbour.gist.score(stems) for neighbour in neighbours), default=0)
+
+
+def alike(first: frozenset[str], second: frozenset[str]) -> bool:
+    return len(first & second) >= ALIKE_SHARE * len(first | second)
 
 
 def share_out(requests: Sequence[Request], gist: Gist, neighbours: Sequence[Neighbour]) -> Shares:
@@ -92,23 +97,23 @@ def share_out(requests: Sequence[Request], gist: Gist, neighbours: Sequence[Neig
     unclear = [r for r in drawn[len(covered) :] if STRAY_MARGIN <= margins[r] < CLEAR_MARGIN and r.stems]
     edge = unclear[: min(MAX_EDGE_CASES, len(unclear) // 2)]
     held_out = {*covered, *edge}
-    return Shares([request for request in ranked if request not in held_out][:MAX_REQUESTS], covered, edge)
+    return Shares([request for request in ranked if request not in held_out][:MAX_REQUESTS], covered, edge, margins)
 
 
-def own_cases(shares: Shares, name: str, arguments: Sequence[Argument], masker: ValueMasker) -> list[Case]:
+def own_cases(shares: Shares, name: str, arguments: Sequence[Argument], sheet: Sheet) -> list[Case]:
     return [
-        Case(request.text, name, kind, stated_parameters(request, arguments, masker) or None)
+        Case(request.text, name, kind, stated_parameters(request, arguments, sheet) or None)
         for kind, requests in ((CaseKind.COVERED, shares.covered), (CaseKind.BOUNDARY, shares.edge))
         for request in requests
     ]
 
 
-def stated_parameters(request: Request, arguments: Sequence[Argument], masker: ValueMasker) -> dict[str, Any]:
+def stated_parameters(request: Request, arguments: Sequence[Argument], sheet: Sheet) -> dict[str, Any]:
     """The arguments whose values the request itself states, unless they are masked or personal."""
     stated = {}
     for argument in arguments:
         value = next((use.value for use in argument.uses if use.work is request.works[0]), None)
         said = not argument.private and isinstance(value, str | int | float) and mentions(request.text, value)
-        if said and masker.mask(str(value)) == str(value) and not MASK.search(str(value)):
+        if said and sheet.is_public(str(value)):
             stated[argument.name] = value
     return stated

@@ -4,8 +4,9 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
-from skillmine.language import HAN
+from skillmine.language import HAN, word_list
 from skillmine.mining.drafting.tokens import verb_phrase
 from skillmine.mining.drafting.wording import wording
 from skillmine.mining.drafting.work import Action, Work
@@ -20,6 +21,11 @@ MAX_NAME_CHARS = 80
 _IDLE_SPACE = re.compile(
     rf"(?<={HAN.pattern}) (?={HAN.pattern}|“)|(?<=[，。、：）]) | (?=[，。、（])|(?<=”) (?={HAN.pattern})"
 )
+
+
+@cache
+def _after_title() -> re.Pattern[str]:
+    return re.compile(rf"\b((?:{'|'.join(sorted(word_list('titles')))})\.? )\{{\w+_name\}}", re.IGNORECASE)
 
 
 def shorten(text: str, limit: int) -> str:
@@ -47,10 +53,23 @@ class Sheet:
     claims: list[Claim] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
 
+    _masked: dict[str, str] = field(default_factory=dict)
+
+    def mask(self, text: str) -> str:
+        if text not in self._masked:
+            # Customers and their doctors share names, so after a title the field's name says nothing.
+            masked = self.masker.mask(text)
+            self._masked[text] = _after_title().sub(r"\1{name}", masked) if "_name}" in masked else masked
+        return self._masked[text]
+
+    def is_public(self, text: str) -> bool:
+        return self.mask(text) == text and not MASK.search(text)
+
     def say(self, key: str, /, **values: object) -> str:
         """The wording under a key such as "steps.confirm"."""
         table, _, name = key.partition(".")
-        return _IDLE_SPACE.sub("", str(wording(self.language)[table][name]).format(**values))
+        said = str(wording(self.language)[table][name]).format(**values)
+        return said if said.isascii() else _IDLE_SPACE.sub("", said)
 
     def purpose(self, verb: str, rest: Sequence[str], article: str = "the") -> str:
         """The words of an English tool name as a phrase in the draft's language; empty if it cannot be said."""
@@ -58,7 +77,7 @@ class Sheet:
         if not verb or not rest or not "".join((verb, *rest)).isascii():
             return ""
         if not nouns:
-            return " ".join(verb_phrase(verb, tuple(rest), article))
+            return " ".join(verb_phrase(verb, tuple(rest), article)).replace(" my ", " their ")
         translated = [verbs.get(verb), *(nouns.get(word) or nouns.get(word.removesuffix("s")) for word in rest)]
         return "".join(translated) if all(translated) else ""
 
@@ -79,7 +98,7 @@ class Sheet:
         return self.sentence(self.share(text, count, total))
 
     def quote(self, text: str) -> str:
-        return quote(shorten(self.masker.mask(text[: 4 * MAX_QUOTE_CHARS]), MAX_QUOTE_CHARS))
+        return quote(shorten(self.mask(text[: 4 * MAX_QUOTE_CHARS]), MAX_QUOTE_CHARS))
 
     def value(self, value: object) -> str:
         return self.quote(value) if isinstance(value, str) else code(json.dumps(value))
@@ -89,7 +108,7 @@ class Sheet:
 
     def key(self, name: str) -> str:
         """A field's name, masked if the whole of it is somebody's value: some results are keyed by person."""
-        masked = self.masker.mask(name[:MAX_NAME_CHARS])
+        masked = self.mask(name[:MAX_NAME_CHARS])
         return masked if MASK.fullmatch(masked) else name[:MAX_NAME_CHARS]
 
     def action(self, action: Action) -> str:
@@ -101,6 +120,11 @@ class Sheet:
         if not path:
             return self.say("lists.result_of", tool=code(tool))
         return code(".".join([tool, *map(self.key, path)]).replace(f".{ANY_ITEM}", ANY_ITEM))
+
+    def result_fields(self, sources: Sequence[tuple[str, FieldPath]]) -> str:
+        if sources and not any(path for _, path in sources):
+            return self.say("lists.result_of", tool=self.join((code(tool) for tool, _ in sources), "or"))
+        return self.join((self.result_field(*source) for source in sources), "or")
 
     def claim(
         self, section: str, text: str, supporting: Iterable[Work], among: Iterable[Work] = (), *, key: str = ""

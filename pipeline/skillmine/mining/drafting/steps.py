@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from skillmine.mining.drafting.dialogue import (
     USUAL_SHARE,
@@ -18,16 +18,16 @@ from skillmine.mining.drafting.dialogue import (
     trial_steps,
 )
 from skillmine.mining.drafting.flow import Flow, Node
-from skillmine.mining.drafting.origins import Argument, sentences
+from skillmine.mining.drafting.origins import Argument, Use, is_id, sentences
 from skillmine.mining.drafting.outputs import Ending
 from skillmine.mining.drafting.preconditions import Precondition
 from skillmine.mining.drafting.sheet import Sheet
-from skillmine.mining.drafting.tokens import tool_words
+from skillmine.mining.drafting.tokens import stems_of, tool_words
 from skillmine.mining.drafting.wording import wording
-from skillmine.mining.drafting.work import Action, Work
+from skillmine.mining.drafting.work import Work
 from skillmine.model.skill import Step, StepKind
 from skillmine.redaction.values import MASK
-from skillmine.skillfile import code
+from skillmine.skillfile import code, escape
 
 SECTION = "execution_flow"
 FIXED_SHARE = 0.5
@@ -40,6 +40,7 @@ def write_steps(
     checked: Sequence[Precondition],
     endings: Sequence[Ending],
     descriptions: Mapping[str, str],
+    job: str,
 ) -> list[Step]:
     lines: list[Line] = []
     taking = [[work for work in flow.basis if work.accepted_of(node.actions)] for node in flow.nodes]
@@ -61,7 +62,8 @@ def write_steps(
             known.update(argument.name for argument in arguments[at])
         if node.changes_data and (node.is_goal or not node.optional):
             lines += confirm_steps(sheet, flow, node, taking[at])
-        step = _call(sheet, node, arguments[at], taking[at], len(flow.basis), descriptions)
+        purpose = _purpose(sheet, flow, node, job)
+        step = _call(sheet, node, arguments[at], taking[at], len(flow.basis), descriptions, purpose)
         if supplied := [a.name for a in wanted if any(tool in step.tools for tool, _ in a.sources)]:
             when = sheet.say("steps.when_missing", names=sheet.names(supplied, "or"))
             step = replace(step, description=sheet.sentences(step.description, when))
@@ -110,15 +112,17 @@ def _call(
     taking: Sequence[Work],
     total: int,
     descriptions: Mapping[str, str],
+    purpose: str,
 ) -> Step:
     first = node.actions[0]
     tools = sheet.join(map(sheet.action, node.actions), "or")
-    described = sentences(descriptions.get(first.tool, "")) if len(node.actions) == 1 else []
-    purpose = "" if described else _purpose(sheet, node.actions)
+    described = sentences(descriptions.get(first.tool, "")) if len(node.actions) == 1 and not first.mode else []
+    purpose = "" if described else purpose
     key = ("steps.run" if first.is_command else "steps.call") + ("_to" if purpose else "")
-    parts = [sheet.counted(sheet.say(key, tools=tools, purpose=purpose), len(taking), total)]
-    if described:
-        parts.append(sheet.say("steps.described", text=sheet.quote(described[0])))
+    call = sheet.share(sheet.say(key, tools=tools, purpose=purpose), len(taking), total)
+    parts = [
+        sheet.say("steps.described", call=call, text=sheet.quote(described[0])) if described else sheet.sentence(call)
+    ]
     if len(node.actions) > 1:
         used = (str(sum(bool(work.accepted_of([action])) for work in taking)) for action in node.actions)
         parts.append(sheet.say("steps.alternatives", counts=sheet.join(used)))
@@ -128,12 +132,27 @@ def _call(
     if node.optional and sum(_follows_failure(work, node) for work in taking) >= USUAL_SHARE * len(taking):
         parts.append(sheet.say("steps.after_error"))
     if node.repeats:
-        times = [count for work in taking if (count := len(work.accepted_of(node.actions))) > 1]
-        parts.append(sheet.say("steps.repeated", count=len(times), total=len(taking), most=max(times)))
+        parts.append(_repeats(sheet, node, taking))
     names = tuple(dict.fromkeys(action.tool for action in node.actions))
     return Step(
         first.tool, sheet.sentences(*parts), StepKind.CALL, names, node.optional, node.repeats, node.changes_data
     )
+
+
+def _repeats(sheet: Sheet, node: Node, taking: Sequence[Work]) -> str:
+    """How often a step was taken again, and for each of what where the calls differ in an id."""
+    runs = [[e.call.arguments for e in events] for work in taking if len(events := work.accepted_of(node.actions)) > 1]
+    counts = {"count": len(runs), "total": len(taking), "most": max(map(len, runs), default=1)}
+    same = sum(any(first == second for first, second in pairwise(run)) for run in runs)
+    if node.changes_data and not node.actions[0].is_command and same >= max(2, len(runs) / 2):
+        sheet.ask("twice", tool=sheet.action(node.actions[0]), count=same, total=len(taking))
+    differing = Counter(name for run in runs for name in run[0] if is_id(name) and _differs(name, *run[:2]))
+    each = next((name for name, count in differing.items() if count >= USUAL_SHARE * len(runs)), None)
+    return sheet.say("steps.repeated_for" if each else "steps.repeated", name=sheet.names([each or ""]), **counts)
+
+
+def _differs(name: str, first: Mapping[str, object], second: Mapping[str, object]) -> bool:
+    return not isinstance(first[name], list) and first[name] != second.get(name)
 
 
 def _follows_failure(work: Work, node: Node) -> bool:
@@ -141,18 +160,23 @@ def _follows_failure(work: Work, node: Node) -> bool:
     return first > 1 and not work.events[first - 1].accepted
 
 
-def _purpose(sheet: Sheet, actions: Sequence[Action]) -> str:
-    """What the name says that the step does: "get the order details". Empty when it says nothing."""
-    glossary = wording(sheet.language)
-    known = {glossary["commands"].get(action.tool.lower(), "") for action in actions}
-    if actions[0].is_command or actions[0].mode or "" not in known:
+def _purpose(sheet: Sheet, flow: Flow, node: Node, job: str) -> str:
+    """What the step does, as its name or the users say it: "get the order details". Empty when nothing does."""
+    actions = node.actions
+    known = {wording(sheet.language)["commands"].get(action.tool.lower(), "") for action in actions}
+    if actions[0].is_command or "" not in known:
         return str(known.pop()) if len(known) == 1 else ""
+    if node.is_goal and job and sum(other.is_goal for other in flow.nodes) == 1:
+        return escape(job)
+    if actions[0].mode:
+        is_trial = any(other.changes_data and other.actions[0].tool == actions[0].tool for other in flow.nodes)
+        return sheet.say("steps.try") if is_trial and not node.changes_data else ""
     named = [
         (verb, tuple(takewhile(lambda word: word != "by", rest)))
         for verb, rest in (tool_words(a.tool) for a in actions)
     ]
     shared = [word for word in named[0][1] if all(word in rest for _, rest in named)]
-    return sheet.purpose(named[0][0], shared)
+    return sheet.purpose(named[0][0] or ("" if node.changes_data else "get"), shared)
 
 
 def _usual_values(sheet: Sheet, node: Node, arguments: Sequence[Argument], taking: Sequence[Work]) -> Iterator[str]:
@@ -162,9 +186,9 @@ def _usual_values(sheet: Sheet, node: Node, arguments: Sequence[Argument], takin
         if (
             argument.required
             and not argument.from_user
-            and argument.results.total() >= FIXED_SHARE * len(argument.uses)
+            and argument.results.total() >= USUAL_SHARE * len(argument.uses)
         ):
-            fields = sheet.join((sheet.result_field(*source) for source in argument.sources[:2]), "or")
+            fields = sheet.result_fields(argument.sources[:2])
             passed += [sheet.say("steps.taken", name=code(argument.name), field=fields)] if fields else []
         elif not argument.private and not argument.from_user and argument.required:
             fixed = _fixed(sheet, [(use.work, use.value) for use in argument.uses if isinstance(use.value, str)])
@@ -174,6 +198,8 @@ def _usual_values(sheet: Sheet, node: Node, arguments: Sequence[Argument], takin
                     fixed[1],
                     len(argument.uses),
                 )
+            elif (reworded := sum(map(_rewords_request, argument.uses))) >= USUAL_SHARE * len(argument.uses):
+                yield sheet.counted(sheet.say("steps.reworded", name=code(argument.name)), reworded, len(argument.uses))
     if passed:
         yield sheet.say("steps.pass", values=sheet.join(dict.fromkeys(passed)))
     lines = [(work, event.command_line) for work in taking for event in work.accepted_of(node.actions)[:1]]
@@ -181,11 +207,16 @@ def _usual_values(sheet: Sheet, node: Node, arguments: Sequence[Argument], takin
         yield sheet.counted(sheet.say("steps.usual_line", line=code(fixed[0])), fixed[1], len(lines))
 
 
+def _rewords_request(use: Use) -> bool:
+    is_phrase = isinstance(use.value, str) and "\n" not in use.value and "/" not in use.value
+    return is_phrase and not stems_of(use.value).isdisjoint(stems_of(use.work.trace.trajectory.request))
+
+
 def _fixed(sheet: Sheet, values: Sequence[tuple[Work, str]]) -> tuple[str, int] | None:
     groups = defaultdict(list)
     for work, value in values:
         if 0 < len(value) <= 120:
-            groups[sheet.masker.mask(re.sub(r"(?<=\s)([\"']).+\1", r"\1…\1", value))].append(work)
+            groups[sheet.mask(re.sub(r"(?<=\s)([\"']).+\1", r"\1…\1", value))].append(work)
     value = min(groups, key=lambda text: (-len(groups[text]), text), default="")
     usual = MASK.sub("", value).strip() and len(groups[value]) >= max(3, FIXED_SHARE * len(values))
     return (value, len(groups[value])) if usual else None

@@ -1,10 +1,12 @@
 """The words of requests and of tools' names, with just enough grammar to compare and to join them."""
 
 import re
+from collections.abc import Mapping
 from functools import cache, lru_cache
 
 from skillmine.language import name_words, phrase_pattern, word_list, words
-from skillmine.redaction.values import MASK, ValueMasker
+from skillmine.mining.drafting.wording import wording
+from skillmine.redaction.values import MASK
 
 MAX_REQUEST_CHARS = 300
 
@@ -13,7 +15,7 @@ BREAK = "|"
 _CLAUSE = re.compile(r"[.,;:!?。，；：！？、\n]")
 # Numbers, times and ordinals, but not terms such as "401k" or "2fa".
 _NUMBER = re.compile(r"\d+(?:st|nd|rd|th|[ap]m)?$|\D*\d{4}|(?:one|two|three|four|five|six|ten|twenty)$")
-_NO_VALUES = ValueMasker({}, {})
+_VOWEL_SOUND = re.compile(r"[aei]|o(?!ne)|u(?!s[ae]|ni|rl)|hour")
 
 
 @cache
@@ -23,10 +25,13 @@ def verbs() -> frozenset[str]:
 
 @lru_cache(maxsize=32768)
 def tokens_of(request: str) -> Tokens:
-    """Lower-case words, with a break at each mask and at the end of each clause."""
-    masked = MASK.sub(".", _NO_VALUES.mask(request[:MAX_REQUEST_CHARS]))
-    clauses = _CLAUSE.split(phrase_pattern("introductions").sub(".", masked))
-    return tuple(token for clause in clauses for token in (*_without_measures(_split_han_verbs(words(clause))), BREAK))
+    """The lower-case words of a masked request, with a break at each mask and at the end of each clause."""
+    text = phrase_pattern("introductions").sub(".", MASK.sub(".", request[:MAX_REQUEST_CHARS]))
+    tokens: list[str] = []
+    for clause in _CLAUSE.split(text):
+        found = words(clause)
+        tokens += [*(_without_measures(found) if clause.isascii() else _split_han_verbs(found)), BREAK]
+    return tuple(tokens)
 
 
 @lru_cache(maxsize=32768)
@@ -48,6 +53,16 @@ def is_content(word: str) -> bool:
     return len(word) > 1 and not empty and not _NUMBER.match(word)
 
 
+def is_plural(word: str) -> bool:
+    return word.endswith("s") and not word.endswith("'s") and stem(word) != word
+
+
+def is_predicate(word: str) -> bool:
+    """Such as "declined" or "due", which say something of a noun."""
+    listed = word in word_list("predicates") or word in word_list("participles")
+    return listed or (len(word) > 3 and word.endswith("ed") and not word.endswith("eed"))
+
+
 @lru_cache(maxsize=32768)
 def stems_of(request: str) -> frozenset[str]:
     return frozenset(stem(token) for token in tokens_of(request) if is_content(token) or token in verbs())
@@ -65,15 +80,25 @@ def tool_words(tool: str) -> tuple[str, Tokens]:
 
 
 def verb_phrase(verb: str, rest: Tokens, article: str = "a") -> Tokens:
-    return (verb, *(("for",) if verb == "search" and rest[:1] != ("for",) else ()), *with_article(rest, article))
+    """A tool's words as a person would say them: `cancel_pending_order_items` is about the items of a pending order."""
+    link = wording("en")["verb_links"].get(verb, "").split() if rest[:1] != ("for",) else []
+    if verb == "search" and rest[-1:] and rest[-1] in word_list("searched_places"):
+        return (verb, *with_article(rest, "the"))
+    if len(rest) > 1 and rest[0] in word_list("owners") and article == "a":
+        return (verb, *link, "my", *rest[1:])
+    if len(rest) == 3 and is_predicate(rest[0]):
+        return (verb, *link, "the", rest[-1], "of", *with_article(rest[:-1], article))
+    return (verb, *link, *with_article(rest, article))
 
 
 def with_article(subject: Tokens, article: str) -> Tokens:
-    if not subject or not subject[0].isascii() or subject[0] in word_list("stop_words"):
+    if not article or not subject or not subject[0].isascii() or subject[0] in word_list("stop_words"):
         return subject
     if article != "a":
         return (article, *subject)
-    return subject if stem(subject[-1]) == subject[-1][:-1] else ("an" if subject[0][0] in "aeio" else "a", *subject)
+    if is_plural(subject[-1]) or is_plural(subject[0]) or subject[-1] in word_list("mass_nouns"):
+        return subject
+    return ("an" if _VOWEL_SOUND.match(subject[0]) else "a", *subject)
 
 
 def _split_han_verbs(tokens: list[str]) -> list[str]:
@@ -93,6 +118,8 @@ def _split_han_verbs(tokens: list[str]) -> list[str]:
 
 def _without_measures(tokens: list[str]) -> list[str]:
     """A "two hour meeting" is a meeting."""
+    if not any(map(_NUMBER.match, tokens)):
+        return tokens
     measures = {
         at
         for start in range(len(tokens) - 2)
@@ -102,15 +129,14 @@ def _without_measures(tokens: list[str]) -> list[str]:
     return [token for at, token in enumerate(tokens) if at not in measures]
 
 
-def verbs_in(request: Tokens) -> list[str]:
-    found = []
-    for before, token in zip((BREAK, *request), request, strict=False):
+@lru_cache(maxsize=32768)
+def verb_places(request: Tokens) -> Mapping[int, str]:
+    """The words that are used as verbs, by their place."""
+    found = {}
+    for at, token in enumerate(request):
+        before = request[at - 1]
         if token in verbs() and (not token.isascii() or before == BREAK or before in word_list("before_verbs")):
-            found.append(token)
+            found[at] = token
         elif token.endswith("ing") and stem(token) in verbs() and before in word_list("before_gerunds"):
-            found.append(stem(token))
+            found[at] = stem(token)
     return found
-
-
-def places(request: Tokens, wanted: str) -> list[int]:
-    return [at for at, token in enumerate(request) if token == wanted or stem(token) == wanted]

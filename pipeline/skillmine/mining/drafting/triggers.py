@@ -11,9 +11,9 @@ from skillmine.mining.drafting.gist import Gist, Mood
 from skillmine.mining.drafting.material import Neighbour
 from skillmine.mining.drafting.origins import sentences
 from skillmine.mining.drafting.preconditions import Precondition
-from skillmine.mining.drafting.requests import Request, margin
+from skillmine.mining.drafting.requests import Request, alike, margin
 from skillmine.mining.drafting.sheet import Sheet, shorten
-from skillmine.mining.drafting.tokens import is_content, stem, stems_of, tokens_of, verbs
+from skillmine.mining.drafting.tokens import is_content, is_predicate, stem, stems_of, tokens_of, verbs
 from skillmine.mining.drafting.wording import wording
 from skillmine.mining.drafting.work import Work
 from skillmine.mining.requests import is_question, says
@@ -23,11 +23,11 @@ from skillmine.skillfile import code, escape
 
 MAX_DESCRIPTION_CHARS = 1024
 MAX_PHRASES = 3
-PHRASE_CANDIDATES = 60
-CORE_BONUS = 0.4
+CHOICE = 12
+PHRASE_CANDIDATES = 40
 MIN_PHRASE_WIDTH, MAX_PHRASE_WIDTH = 12, 90
 MIN_TAGS, MAX_TAGS = 3, 5
-TAG_SHARE = 0.2
+TAG_SHARE = 0.3
 SHOWN_TERMS = 5
 COMPANION_SHARE = 0.15
 
@@ -48,20 +48,26 @@ def need(sheet: Sheet, gist: Gist, phrases: Sequence[str]) -> str:
     if gist.mood is Mood.HANDOVER:
         return sheet.say("needs.handover")
     if phrase := _phrase(sheet, gist):
-        is_wish = gist.mood is Mood.QUESTION and gist.phrase[0] in ("a", "an")
-        return sheet.say("needs.wish" if is_wish else f"needs.{gist.mood}", phrase=phrase)
+        return sheet.say(f"needs.{gist.mood}", phrase=phrase)
     quoted = sheet.join((sheet.say("description.phrase", text=text) for text in phrases), "or")
     asks = all(says(text, "fact_questions", "explaining_questions") or is_question(text) for text in phrases[:1])
     return sheet.say(("needs.asks_like" if asks else "needs.like") if phrases else "needs.unknown", phrases=quoted)
 
 
+def job(sheet: Sheet, gist: Gist) -> str:
+    """What the goal call does, in the words of the description: "search for a flight"."""
+    return _phrase(sheet, gist) if gist.mood is Mood.COMMAND else ""
+
+
 def _phrase(sheet: Sheet, gist: Gist) -> str:
-    spoken = [wording("en")["third_person"].get(word, word) for word in gist.phrase]
+    spoken = [
+        word.upper() if word in gist.acronyms else wording("en")["third_person"].get(word, word) for word in gist.phrase
+    ]
     is_chinese = bool(HAN.search("".join(spoken)))
     if is_chinese == (sheet.language == "zh"):
         phrase = ("" if is_chinese else " ").join(spoken)
-        return phrase if sheet.masker.mask(phrase) == phrase else ""
-    return sheet.purpose(gist.verb, gist.subject, "a") if gist.mood is Mood.COMMAND else ""
+        return phrase if sheet.is_public(phrase) else ""
+    return sheet.purpose(gist.verb, gist.subject, "a") if gist.mood in (Mood.COMMAND, Mood.WISH) else ""
 
 
 def typical_phrases(requests: Sequence[Request], gist: Gist, neighbours: Sequence[Neighbour] = ()) -> list[str]:
@@ -74,15 +80,23 @@ def typical_phrases(requests: Sequence[Request], gist: Gist, neighbours: Sequenc
             if MIN_PHRASE_WIDTH <= width <= MAX_PHRASE_WIDTH and not _QUOTING.search(text):
                 held = stems_of(text)
                 flaws = len(MASK.findall(text)) + says(text, "leaning_words") + (len(said) > 1) / 2 + (width > 60) / 4
-                found.append((margin(held, gist, neighbours) + CORE_BONUS * len(held & gist.core), flaws, text))
+                flaws += not request.stands_alone
+                found.append((margin(held, gist, neighbours), flaws, text))
     enough = 0.6 * max((score for score, *_ in found), default=0)
-    chosen: dict[str, set[str]] = {}
-    for score, _, text in sorted(found, key=lambda entry: (entry[0] < enough, entry[1])):
-        tokens = set(tokens_of(text))
-        is_new = all(len(tokens & other) < 0.6 * len(tokens | other) for other in chosen.values())
-        if score > enough / 2 and len(chosen) < MAX_PHRASES and is_new:
-            chosen[text] = tokens
-    return list(chosen) or [shorten(_QUOTING.sub("", request.text), MAX_PHRASE_WIDTH) for request in requests[:1]]
+    ranked = [
+        text for score, _, text in sorted(found, key=lambda entry: (entry[0] < enough, entry[1])) if score > enough / 2
+    ]
+    chosen: list[str] = []
+    # Phrases that differ in what they ask come first, and then those that differ only in how.
+    for words_of, count in ((stems_of, CHOICE), (_all_words, len(ranked))):
+        for text in ranked[:count]:
+            if len(chosen) < MAX_PHRASES and not any(alike(words_of(text), words_of(other)) for other in chosen):
+                chosen.append(text)
+    return chosen or [shorten(_QUOTING.sub("", request.text), MAX_PHRASE_WIDTH) for request in requests[:1]]
+
+
+def _all_words(text: str) -> frozenset[str]:
+    return frozenset(tokens_of(text))
 
 
 def _without_opener(sentence: str) -> str:
@@ -108,10 +122,12 @@ def describe(
     return full[:MAX_DESCRIPTION_CHARS]
 
 
-def when_to_use(sheet: Sheet, gist: Gist, flow: Flow, successes: Sequence[Work]) -> list[str]:
+def when_to_use(
+    sheet: Sheet, gist: Gist, flow: Flow, requests: Sequence[Request], successes: Sequence[Work]
+) -> list[str]:
     lines = []
-    held = {work: stems_of(work.trace.trajectory.request) for work in successes}
-    terms = [term for term in gist.terms if sheet.masker.mask(term) == term][:SHOWN_TERMS]
+    held = {work: request.stems for request in requests for work in request.works}
+    terms = [term for term in _usual_terms(gist) if sheet.is_public(term)][:SHOWN_TERMS]
     counts = {term: sum(stem(term) in found for found in held.values()) for term in terms}
     if counts:
         listed = (sheet.share(sheet.quote(t), counts[t], len(held)) for t in sorted(counts, key=lambda t: -counts[t]))
@@ -128,6 +144,10 @@ def when_to_use(sheet: Sheet, gist: Gist, flow: Flow, successes: Sequence[Work])
             both = [work for work in successes if goal in work.trace.trajectory.other_goals]
             lines.append(sheet.tally("when_to_use", sheet.say("triggers.companion", tool=code(goal)), both, successes))
     return lines
+
+
+def _usual_terms(gist: Gist) -> list[str]:
+    return [term for at, term in enumerate(gist.terms) if gist.shares[stem(term)] >= TAG_SHARE or at < 2]
 
 
 def required_conditions(sheet: Sheet, gist: Gist, phrases: Sequence[str], backed: Sequence[Precondition]) -> list[str]:
@@ -172,11 +192,13 @@ def kind_of(gist: Gist, flow: Flow) -> SkillKind:
 
 def tags_of(sheet: Sheet, gist: Gist, kind: SkillKind, keywords: Sequence[str]) -> list[str]:
     """The words of the name and the usual words; rarer keywords and the kind only make up the number."""
-    usual = [term for term in gist.terms if gist.shares[stem(term)] >= TAG_SHARE]
+    usual = [term for term in _usual_terms(gist) if not is_predicate(term) and term not in word_list("light_verbs")]
     tags: dict[str, str] = {}
     for limit, candidates in ((MAX_TAGS, (gist.verb, *gist.subject, *usual)), (MIN_TAGS, (*gist.terms, *keywords))):
         for word in candidates:
-            is_word = is_content(word) and word.isalnum() and word != "handle" and sheet.masker.mask(word) == word
+            is_word = (
+                is_content(word) and word.isalnum() and word not in word_list("light_verbs") and sheet.is_public(word)
+            )
             if is_word and len(tags) < limit:
                 tags.setdefault(stem(word), word)
     spare = [word for word in (kind.value, gist.mood.value, "request", "general") if word not in tags]
@@ -184,7 +206,7 @@ def tags_of(sheet: Sheet, gist: Gist, kind: SkillKind, keywords: Sequence[str]) 
 
 
 def _plain_state(sheet: Sheet, precondition: Precondition) -> str:
-    states = (sheet.say("description.phrase", text=sheet.masker.mask(str(state))) for state in precondition.allowed)
+    states = (sheet.say("description.phrase", text=sheet.mask(str(state))) for state in precondition.allowed)
     shown = sheet.join(states, "or")
     return sheet.say("triggers.state", record=_record(sheet, precondition), field=precondition.name, state=shown)
 
