@@ -17,7 +17,8 @@ from skillmine.settings import Workspace
 from skillmine.skillfile import package_files
 
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-PARTS = ("accuracy", "libraries", "speed", "reranker")
+PARTS = ("accuracy", "libraries", "encoders", "speed", "reranker")
+ENCODERS = ("sentence-transformers/all-MiniLM-L6-v2", "intfloat/e5-small-v2")
 
 
 def print_table(headers, rows):
@@ -86,9 +87,29 @@ def libraries(corpora, encoder):
                     groups = ([case for case in cases if bool(case[1]) == matched] for matched in (True, False))
                     cases = [case for group in groups for case in rng.sample(group, min(len(group), 200 + 10 * size))]
                     figures.append(shares(routes_of(packages, cases, encoder), cases))
-                cells.append(" / ".join("-" if np.isnan(x) else f"{100 * x:.0f}" for x in np.mean(figures, axis=0)))
+                cells.append(cell_of(figures))
             rows.append((corpus.name, len(packages), *cells[:2], cells[2] if size > 1 else ""))
     print_table(("Labels", "Skills", "With requests", "Description only", "Half and half"), rows)
+
+
+def encoders(corpus, models, cache):
+    """The same weights and threshold under encoders that had no part in fitting them. Uses every third case."""
+    rows, corpus = [], replace(corpus, cases=corpus.cases[::3])
+    for model in models:
+        encoder, cells = CachedEncoder(model, cache), []
+        for size, style, draws in ((3, "mined", 8), (20, "described", 2), (150, "mined", 1)):
+            figures = []
+            for seed in range(draws):
+                packages, cases = draw(corpus, size, style, random.Random(seed))
+                cases = [case for case, (_, label) in zip(cases, corpus.cases, strict=True) if case[1] or not label]
+                figures.append(shares(routes_of(packages, cases, encoder), cases))
+            cells.append(cell_of(figures))
+        rows.append((model.rpartition("/")[2], *cells))
+    print_table(("Encoder", "3 skills", "20, description only", "150 skills"), rows)
+
+
+def cell_of(figures):
+    return " / ".join("-" if np.isnan(share) else f"{100 * share:.0f}" for share in np.mean(figures, axis=0))
 
 
 def together(corpora):
@@ -152,6 +173,8 @@ def main():
     if "libraries" in arguments.parts:
         sizes = [(clinc, (1, 3, 20, 150)), (banking, (1, 3, 20, 74)), (sgd, (3, 18)), (crosswoz, (1, 3, 5))]
         libraries([*sizes, (together([clinc, banking, sgd, crosswoz]), (300,))], encoder)
+    if "encoders" in arguments.parts:
+        encoders(clinc, (arguments.model, *ENCODERS), arguments.cache)
     if "speed" in arguments.parts:
         speed(clinc, arguments.model)
     if "reranker" in arguments.parts:

@@ -75,6 +75,16 @@ def test_descriptions_alone_are_enough(tmp_path, size):
     assert [route.skill for route in router(tmp_path, *skills).route_batch(texts)] == expected
 
 
+@pytest.mark.parametrize("mined", [(), (TRACK, PASSWORD)], ids=["alone", "beside mined skills"])
+def test_short_chinese_descriptions_take_their_requests_and_no_small_talk(tmp_path, mined):
+    leave = package("leave_request", "当员工想请假（年假、病假、事假）时使用。")
+    message = package("message_send", "向指定的人或群组发送消息通知。")
+    expected = {"我想请三天年假": "leave_request", "发个通知给所有人": "message_send"}
+    expected |= dict.fromkeys(["你好呀", "谢谢你", "讲个笑话", "我要投诉"])
+    routes = router(tmp_path, leave, message, *mined).route_batch(list(expected))
+    assert [route.skill for route in routes] == list(expected.values())
+
+
 def test_a_tag_counts_more_the_earlier_it_stands(tmp_path):
     def confidence(*tags):
         route = router(tmp_path, TRACK, package("desk", "General questions.", tags=tags)).route("warranty claim")
@@ -162,6 +172,22 @@ def test_the_manifest_has_two_levels_and_tool_definitions(shop):
     tools = {tool["function"]["name"]: tool for tool in skillmine("manifest", "--tools", "--workspace", shop).json}
     assert tools["refund-order"]["function"]["parameters"]["required"] == ["order_id"]
     assert tools["opening-hours"]["function"]["parameters"] == {"type": "object", "properties": {}}
+
+
+@pytest.mark.parametrize(
+    ("description", "line"),
+    [
+        (
+            'Use when the user wants to cancel an order, as in "Stop it. Now!", "undo" or "no". Not for returns.',
+            "Use when the user wants to cancel an order.",
+        ),
+        ("当用户请求开发票时使用，例如“能开发票吗？”、“开票”或“补开”。不适用于退货。", "当用户请求开发票时使用。"),
+        ('Use when the user says "stop" or "cancel".', 'Use when the user says "stop" or "cancel".'),
+        ('Use when the user says "stop", or "cancel".', 'Use when the user says "stop", or "cancel".'),
+    ],
+)
+def test_the_index_gives_a_first_sentence_without_its_examples(tmp_path, description, line):
+    assert router(tmp_path, package("job", description)).manifest() == f"- job: {line}"
 
 
 def test_odd_names_and_long_descriptions_stay_usable(tmp_path):

@@ -83,6 +83,12 @@ def requests(opening, skill, count):
     return [(f"{opening} {''.join(rng.choices('bcdfghk', k=8))}", skill) for _ in range(count)]
 
 
+def test_a_chinese_keyword_covers_the_longer_words_that_hold_it():
+    labelled = [*requests("要发票", "invoice", 60), *requests("开发票", "invoice", 60), *requests("要退货", None, 60)]
+    (proposal,) = propose_rules(labelled, skills=1, precision=0.95)
+    assert (proposal.rule.keywords, proposal.right) == (("发票",), proposal.requests)
+
+
 def test_proposals_take_precise_phrases_and_are_measured_on_other_requests():
     labelled = [
         *requests("cancel order", "cancel", 200),

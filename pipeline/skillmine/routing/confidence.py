@@ -13,17 +13,17 @@ Scores = NDArray[np.float64]
 
 # For each feature, its weight in a skill with many requests, and what is added for a skill with none.
 WEIGHTS = {
-    "constant": (-6.38, 2.10),
-    "regression": (2.00, 0.57),
-    "regression_root": (5.90, 0.48),
-    "regression_by_size": (0.51, -1.22),
-    "regression_total": (-2.42, 1.48),
-    "nearest": (3.23, 0.26),
-    "centre": (4.40, 0.55),
-    "ngrams": (3.95, 1.54),
-    "tightness": (-4.77, 5.36),
-    "library_size": (0.43, -0.19),
-    "library_thinness": (-1.09, -1.78),
+    "constant": (-6.24, 1.58),
+    "regression": (1.95, 1.03),
+    "regression_root": (6.18, 0.80),
+    "regression_by_size": (0.45, -1.21),
+    "regression_total": (-2.39, 1.56),
+    "nearest": (3.17, 0.00),
+    "centre": (4.06, 0.27),
+    "ngrams": (3.94, 1.16),
+    "tightness": (-4.99, 6.30),
+    "library_size": (0.48, -0.21),
+    "library_thinness": (-1.09, -1.98),
 }
 # Set by hand, so that a negative text's own wording outweighs any resemblance to the skill.
 NEGATIVE_WEIGHT = 6.0

@@ -6,16 +6,17 @@ from typing import Any
 
 from skillmine.library.names import same_form
 from skillmine.model.skill import Skill
+from skillmine.routing.prose import without_examples
 from skillmine.skillfile import one_line
 
 MAX_SUMMARY_CHARS = 200
 MAX_TOOL_NAME_CHARS = 64
 MAX_TOOL_DESCRIPTION_CHARS = 1024
-_FIRST_SENTENCE = re.compile(r".{40,}?(?:(?<!e\.g)(?<!i\.e)[.!?](?=\s)|[。！？])")
+_FIRST_SENTENCE = re.compile(r".{40,}?(?<!e\.g)(?<!i\.e)[.!?](?=\s)|.{10,}?[。！？]")
 
 
 def summary(skill: Skill) -> str:
-    text = one_line(skill.description)[: MAX_SUMMARY_CHARS + 1]
+    text = without_examples(one_line(skill.description)[:MAX_TOOL_DESCRIPTION_CHARS])[: MAX_SUMMARY_CHARS + 1]
     if sentence := _FIRST_SENTENCE.match(text):
         return sentence[0]
     return text if len(text) <= MAX_SUMMARY_CHARS else text[: MAX_SUMMARY_CHARS - 1].rstrip() + "…"

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from skillmine.language import HAN
 from skillmine.routing.phrases import phrases_of
 from skillmine.routing.rules import Rule
 from skillmine.routing.wording import plain
@@ -48,11 +49,20 @@ def propose_rules(
             rows_with[phrase].add(row)
     common = {phrase: rows for phrase, rows in rows_with.items() if len(rows) >= MIN_MATCHES}
     tests = [(text, plain(text), skill) for text, skill in held_out]
+    plain_texts = [plain(text) for text, _ in training]
+
+    def matching(phrase: str) -> set[int]:
+        """As its rule would: a Chinese keyword also matches inside a longer word."""
+        if not HAN.search(phrase):
+            return common[phrase]
+        wanted = plain(phrase)
+        return {row for row, text in enumerate(plain_texts) if wanted in text}
 
     proposals = []
     for name, _ in busiest:
         own = {row for row, (_, skill) in enumerate(training) if skill == name}
-        if keywords := _keywords(common, own, precision):
+        precise = (phrase for phrase, rows in common.items() if len(rows & own) >= precision * len(rows))
+        if keywords := _keywords({phrase: matching(phrase) for phrase in precise}, own, precision):
             rule = Rule(name, keywords)
             matched = [skill for text, plain_text, skill in tests if rule.match(text, plain_text)]
             right = matched.count(name)

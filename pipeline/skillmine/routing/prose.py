@@ -10,12 +10,23 @@ _QUOTED = re.compile(_QUOTE)
 _SENTENCE = re.compile(rf"(?:{_QUOTE}|e\.g\.|\.(?=\S)|[^.!?;。！？；\n])+")
 _EXCLUSION = re.compile(rf"{_QUOTE}|({any_entry('exclusions')})", re.IGNORECASE)
 _PREAMBLE = re.compile(rf"(?:\s*(?:{any_entry('preambles')}))+", re.IGNORECASE)
-_CLAUSE_END = re.compile(rf"[,:](?:\s+and)?(?:\s|$)|[，、：]|{any_entry('connectives')}", re.IGNORECASE)
+_CLAUSE_END = re.compile(
+    rf"[,:](?:\s+and)?(?:\s|$)|[，、：]|{any_entry('connectives')}|{any_entry('examples')}", re.IGNORECASE
+)
 _COUNTS = re.compile(r"[(（][^()（）]{0,80}\d/\d[^()（）]{0,80}[)）]")
 # Such as "(use track-parcel)" or "; see track-parcel instead".
 _REFERENCE = re.compile(
     rf"[(（:：;；,，] ?(?:{any_entry('references')}) ?`?[a-z0-9_-]+`?(?: instead)?(?:[)）]|(?=[.。]|$))", re.IGNORECASE
 )
+_EXAMPLES = re.compile(
+    rf"[,，] ?(?:{any_entry('examples')}) ?(?:{_QUOTE})(?:[ ,，、]*(?:(?:{any_entry('connectives')}) ?)?(?:{_QUOTE}))*",
+    re.IGNORECASE,
+)
+
+
+def without_examples(prose: str) -> str:
+    """Less lists of quoted requests, such as the one that follows ", as in"."""
+    return _EXAMPLES.sub("", prose)
 
 
 def sentences(prose: str) -> list[str]:
