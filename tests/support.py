@@ -46,6 +46,11 @@ def write_log(path, records):
     return path
 
 
+def files_in(folder):
+    """Contents by relative path, hidden files too."""
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def user(text, **fields):
     return Turn(Role.USER, text, **fields)
 

@@ -16,6 +16,7 @@ from skillmine.errors import SkillmineError
 _WAY_OUT = {
     errno.ENOSPC: "Free some disk space and run the command again; nothing was lost.",
     errno.EDQUOT: "Free some disk space and run the command again; nothing was lost.",
+    errno.EFBIG: "Free some disk space, or lift the limit on file size, and run the command again; nothing was lost.",
     errno.EACCES: "Change its permissions, or choose another folder with --workspace.",
     errno.EPERM: "Change its permissions, or choose another folder with --workspace.",
     errno.EROFS: "Choose a writable folder with --workspace.",

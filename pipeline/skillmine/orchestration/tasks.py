@@ -17,7 +17,9 @@ from skillmine.errors import InputError, SkillmineError
 
 Result = TypeVar("Result")
 
-_LASTING_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EISDIR}
+_LASTING_FAULTS = {
+    errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EISDIR,
+}  # fmt: skip
 
 
 def is_curable(error: BaseException) -> bool:

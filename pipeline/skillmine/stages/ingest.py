@@ -13,12 +13,12 @@ from skillmine.model.workers import FanOut, locally
 from skillmine.readers import Source, open_sources
 from skillmine.redaction import Redactor, load_key
 from skillmine.settings import Workspace
-from skillmine.stages.forgotten import load_forgotten
+from skillmine.stages.forgotten import Forgotten, load_forgotten
 from skillmine.stages.outcomes import import_outcomes
-from skillmine.stages.preparing import Batch, Log, Preparer
+from skillmine.stages.preparing import BATCH_CHARACTERS, BATCH_ROWS, Batch, Log, Preparer
 from skillmine.stages.sample import make_way
 from skillmine.store import conversations
-from skillmine.store.conversations import Changes
+from skillmine.store.conversations import Changes, Row
 from skillmine.store.database import reading, writing
 from skillmine.store.lock import hold
 
@@ -58,11 +58,12 @@ def ingest(
     """`week` places conversations that have no times. Raises InputError when nothing in the logs can be read."""
     settings, result = workspace.settings, Ingested()
     with open_sources(logs, settings.reading) as sources, hold(workspace):
-        unread = _unread(workspace, sources, result)
-        if unread:
+        forgotten = load_forgotten(workspace)
+        terms = _terms(workspace, forgotten)
+        if unread := _unread(workspace, sources, terms, result):
             redactor = Redactor(load_key(workspace.data_dir), settings.privacy)
-            prepare = Preparer(settings, redactor, load_forgotten(workspace), week)
-            _store(workspace, fan_out(prepare, unread), result, sample, progress)
+            prepare = Preparer(settings, redactor, forgotten, week)
+            _store(_Writer(workspace, result, sample), fan_out(prepare, unread), terms, progress)
         if outcomes:
             _join_outcomes(workspace, outcomes, result)
     if not result.conversations and not result.forgotten and logs and (result.unreadable or result.rejections):
@@ -72,35 +73,60 @@ def ingest(
     return result
 
 
-def _unread(workspace: Workspace, sources: list[Source], result: Ingested) -> list[Log]:
+def _unread(workspace: Workspace, sources: list[Source], terms: str, result: Ingested) -> list[Log]:
     """Logs that were stored whole before are only counted, so that a folder costs what is new in it."""
     logs = list({(digest := _digest(source)): Log(source, digest) for source in sources}.values())
     with reading(workspace.database) as database:
-        earlier = [conversations.read_before(database, _read_key(workspace, log)) for log in logs]
+        known = conversations.sources_read(database)
+    earlier = [known.get(_read_key(log, terms)) for log in logs]
     for held, rejected in filter(None, earlier):
         result.conversations += held
         result.rejected += rejected
     return [log for log, counts in zip(logs, earlier, strict=True) if not counts]
 
 
-def _store(workspace: Workspace, batches: Iterable[Batch], result: Ingested, sample: bool, progress: Progress) -> None:
+@dataclass
+class _Writer:
+    """Gathers batches into transactions, since one for each of many small logs would cost more than reading them."""
+
+    workspace: Workspace
+    result: Ingested
+    sample: bool
+    rows: list[Row] = field(default_factory=list)
+    characters: int = 0
+    finished: dict[str, tuple[int, int]] = field(default_factory=dict)  # logs' counts, by their keys
+    way_made: bool = False
+
+    def add(self, rows: list[Row]) -> None:
+        self.rows += rows
+        self.characters += sum(len(row.body) for row in rows)
+        if len(self.rows) >= BATCH_ROWS or self.characters >= BATCH_CHARACTERS:
+            self.flush()
+
+    def flush(self) -> None:
+        if not self.rows and not self.finished:
+            return
+        if not self.way_made:
+            make_way(self.workspace, for_sample=self.sample)
+            self.way_made = True
+        with writing(self.workspace.database) as database:
+            weeks = conversations.add(database, self.rows, self.result.changes, is_sample=self.sample)
+            conversations.mark_read(database, self.finished)
+        self.result.undated_weeks = list(dict.fromkeys([*self.result.undated_weeks, *weeks]))
+        self.rows, self.characters, self.finished = [], 0, {}
+
+
+def _store(writer: _Writer, batches: Iterable[Batch], terms: str, progress: Progress) -> None:
+    result = writer.result
     held = rejected = undated = 0  # in the log at hand
-    way_made = False
     progress("Reading conversations", 0, None)
     for batch in batches:
-        if batch.rows and not way_made:
-            make_way(workspace, for_sample=sample)
-            way_made = True
         placed = sum(row.placed_in is not None for row in batch.rows)
         held, rejected, undated = held + len(batch.rows), rejected + len(batch.rejections), undated + placed
         # A log without times is read every time, since the command may place it in another week.
-        remember = batch.is_last and held and not undated and not batch.error
-        if batch.rows or remember:
-            with writing(workspace.database) as database:
-                weeks = conversations.add(database, batch.rows, result.changes, is_sample=sample)
-                if remember:
-                    conversations.mark_read(database, _read_key(workspace, batch.log), held, rejected)
-            result.undated_weeks += sorted(weeks - set(result.undated_weeks))
+        if batch.is_last and held and not undated and not batch.error:
+            writer.finished[_read_key(batch.log, terms)] = held, rejected
+        writer.add(batch.rows)
         result.conversations += len(batch.rows)
         result.undated += placed
         result.forgotten += batch.forgotten
@@ -109,6 +135,7 @@ def _store(workspace: Workspace, batches: Iterable[Batch], result: Ingested, sam
         if batch.is_last:
             held = rejected = undated = 0
         progress("Reading conversations", result.conversations, None)
+    writer.flush()
 
 
 def _join_outcomes(workspace: Workspace, file: Path, result: Ingested) -> None:
@@ -129,9 +156,16 @@ def _digest(source: Source) -> str:
     return hashlib.sha256(b"".join(sorted(digests))).hexdigest()
 
 
-def _read_key(workspace: Workspace, log: Log) -> str:
+def _terms(workspace: Workspace, forgotten: Forgotten) -> str:
+    """All but its bytes that decides what a log yields. When one of these changes, logs are read again."""
     settings = workspace.settings.model_dump_json(include={"timezone", "reading", "privacy"})
-    return hashlib.sha256(f"{_READERS_VERSION}{log.digest}{settings}".encode()).hexdigest()
+    return hashlib.sha256(
+        f"{_READERS_VERSION}{settings}{sorted(forgotten.users)}{forgotten.before}".encode()
+    ).hexdigest()
+
+
+def _read_key(log: Log, terms: str) -> str:
+    return hashlib.sha256(f"{log.digest}{terms}".encode()).hexdigest()
 
 
 def _warn(result: Ingested) -> None:

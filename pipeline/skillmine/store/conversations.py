@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 
@@ -23,7 +23,7 @@ class Row:
 
     log_id: str
     opening: str  # tells a conversation that has grown from another one that reuses its id
-    size: int
+    size: int  # only grows as a conversation goes on and is rated
     digest: str
     first_at: datetime | None
     last_at: datetime | None
@@ -39,7 +39,7 @@ class Row:
         return cls(
             log_id=conversation.id,
             opening=_digest(opening.encode()),
-            size=len(conversation.turns) + sum(1 + (call.result is not None) for call in conversation.calls),
+            size=_size(conversation),
             digest=_digest(body),
             first_at=to_stored(min(times, default=None)),
             last_at=to_stored(max(times, default=None)),
@@ -49,6 +49,12 @@ class Row:
             usage=tuple(usage),
         )
 
+    def is_older_than(self, size: int, last_at: datetime | None) -> bool:
+        """Of two copies that neither size nor time tells apart, the one read later stands."""
+        if self.size != size or not self.last_at or not last_at:
+            return self.size < size
+        return self.last_at < last_at
+
 
 @dataclass
 class Changes:
@@ -57,27 +63,29 @@ class Changes:
     reused_ids: int = 0
 
 
-def add(connection: Connection, rows: Sequence[Row], changes: Changes, *, is_sample: bool) -> set[str]:
+def add(connection: Connection, rows: Sequence[Row], changes: Changes, *, is_sample: bool) -> list[str]:
     """Store what is new or has grown, and return the weeks that now hold the undated rows."""
     newest: dict[tuple[str, str], Row] = {}
     for row in rows:
         rival = newest.setdefault((row.log_id, row.opening), row)
-        if (row.size, row.digest) > (rival.size, rival.digest):
+        if not row.is_older_than(rival.size, rival.last_at):
+            del newest[row.log_id, row.opening]  # so that undated weeks keep the order of their logs
             newest[row.log_id, row.opening] = row
     with offered(connection, log_id=texts([log_id for log_id, _ in newest])):
         found = connection.execute(
-            "SELECT log_id, opening, id, size, digest, placed_in FROM conversations SEMI JOIN offered USING (log_id)"
+            "SELECT log_id, opening, id, size, last_at, digest, placed_in "
+            "FROM conversations SEMI JOIN offered USING (log_id)"
         ).fetchall()
     stored = {(log_id, opening): rest for log_id, opening, *rest in found}
     taken = {log_id for log_id, _ in stored}
     fresh: dict[str, Row] = {}
     outdated = []
-    for key, row in sorted(newest.items()):
+    for key, row in newest.items():
         if key in stored:
-            stored_id, size, digest, placed_in = stored[key]
+            stored_id, size, last_at, digest, placed_in = stored[key]
             if placed_in and row.placed_in and is_undated(row.placed_in) and not is_undated(placed_in):
                 row.placed_in = placed_in  # a week that the user named stands
-            if row.size < size or (digest, placed_in) == (row.digest, row.placed_in):
+            if row.is_older_than(size, last_at) or (digest, placed_in) == (row.digest, row.placed_in):
                 continue
             outdated.append(stored_id)
             fresh[stored_id] = row
@@ -91,9 +99,13 @@ def add(connection: Connection, rows: Sequence[Row], changes: Changes, *, is_sam
         with offered(connection, id=texts(outdated)):
             connection.execute("DELETE FROM conversations WHERE id IN (FROM offered)")
             connection.execute("DELETE FROM usage WHERE conversation_id IN (FROM offered)")
+    weeks = list(dict.fromkeys(row.placed_in for row in newest.values() if row.placed_in))
     if fresh:
-        _insert(connection, fresh, is_sample)
-    return {row.placed_in for row in newest.values() if row.placed_in}
+        # By id, so that the order of a log's records changes nothing; but undated weeks stay in order of arrival.
+        arrival = {week: number for number, week in enumerate([None, *weeks])}
+        in_order = sorted(fresh.items(), key=lambda entry: (arrival[entry[1].placed_in], entry[0]))
+        _insert(connection, dict(in_order), is_sample)
+    return weeks
 
 
 def _insert(connection: Connection, rows: dict[str, Row], is_sample: bool) -> None:
@@ -109,13 +121,16 @@ def _insert(connection: Connection, rows: dict[str, Row], is_sample: bool) -> No
         insert(connection, "usage", {"conversation_id": [stored_id for stored_id, _ in uses], **columns})
 
 
-def read_before(connection: Connection, digest: str) -> tuple[int, int] | None:
-    """The conversations and bad records of a source that was ingested whole."""
-    return connection.execute("SELECT conversations, rejected FROM sources WHERE digest = ?", [digest]).fetchone()
+def sources_read(connection: Connection) -> dict[str, tuple[int, int]]:
+    """The conversations and bad records of each source that was ingested whole, by its digest."""
+    rows = connection.execute("SELECT digest, conversations, rejected FROM sources").fetchall()
+    return {digest: (held, rejected) for digest, held, rejected in rows}
 
 
-def mark_read(connection: Connection, digest: str, conversations: int, rejected: int) -> None:
-    connection.execute("INSERT INTO sources VALUES (?, ?, ?)", [digest, conversations, rejected])
+def mark_read(connection: Connection, sources: Mapping[str, tuple[int, int]]) -> None:
+    if sources:
+        held, rejected = zip(*sources.values(), strict=True)
+        insert(connection, "sources", {"digest": list(sources), "conversations": held, "rejected": rejected})
 
 
 def holds(connection: Connection, *, sample: bool) -> bool:
@@ -128,9 +143,15 @@ def in_weeks(connection: Connection, weeks: Sequence[str], zone: tzinfo) -> Iter
     moments = sorted(filter(None, bounds)) or [None]
     where = [("last_at >= ? AND first_at < ?", [moments[0], moments[-1]]), ("placed_in IN ?", [list(weeks)])]
     for condition, values in where:  # apart, each can skip the blocks of other weeks
-        connection.execute(f"SELECT id, body, placed_in FROM conversations WHERE {condition}", values)
-        while rows := connection.fetchmany(_FETCH_ROWS):
-            yield from ((_conversation(stored_id, body), placed_in) for stored_id, body, placed_in in rows)
+        yield from stream(connection, condition, values)
+
+
+def stream(
+    connection: Connection, condition: str, values: Sequence[object]
+) -> Iterator[tuple[Conversation, str | None]]:
+    connection.execute(f"SELECT id, body, placed_in FROM conversations WHERE {condition}", values)
+    while rows := connection.fetchmany(_FETCH_ROWS):
+        yield from ((_conversation(stored_id, body), placed_in) for stored_id, body, placed_in in rows)
 
 
 def by_ids(connection: Connection, ids: Sequence[str]) -> dict[str, Conversation]:
@@ -185,6 +206,12 @@ def usage_between(connection: Connection, start: datetime | None, end: datetime 
 def _conversation(stored_id: str, body: str) -> Conversation:
     conversation = _decode(body)
     return conversation if conversation.id == stored_id else replace(conversation, id=stored_id)
+
+
+def _size(conversation: Conversation) -> int:
+    ratings = (conversation.success, conversation.user_satisfied, conversation.misrouted)
+    extras = (*ratings, *(turn.signal for turn in conversation.turns), *(call.result for call in conversation.calls))
+    return len(conversation.turns) + len(conversation.calls) + sum(extra is not None for extra in extras)
 
 
 def _digest(data: bytes) -> str:

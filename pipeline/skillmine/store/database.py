@@ -1,5 +1,7 @@
 """Connections. Any open one can block another process, so each is short and waits a bounded time for its turn."""
 
+import logging
+import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -16,10 +18,13 @@ from skillmine.store.migrations import MIGRATIONS
 Connection = duckdb.DuckDBPyConnection
 
 WAIT_S = 60.0
+_QUIET_WAIT_S = 2.0
 _CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "memory_limit": "512MB"}
 _BUSY = ("Could not set lock", "different configuration", "being used by another process")
 _NO_ROOM = ("No space left", "Disk quota exceeded", "File too large")
 _NOT_ALLOWED = ("Permission denied", "Read-only file system", "Operation not permitted")
+
+_log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -44,7 +49,7 @@ def writing(path: Path) -> Iterator[Connection]:
             with closing(_open(path, read_only=True)) as connection:
                 _version(connection, path)
         else:
-            with replacing(path):
+            with _replacing(path):
                 pass
         with closing(_open(path, read_only=False)) as connection:
             connection.begin()
@@ -54,17 +59,47 @@ def writing(path: Path) -> Iterator[Connection]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Connection]:
+def rewriting(path: Path) -> Iterator[Connection]:
+    """An empty database that then takes the place of this one, whose tables it can read as `old.NAME`."""
+    with writing(path):
+        pass
+    with _plain_errors(path), closing(_open(path, read_only=False)) as connection:
+        connection.execute("CHECKPOINT")  # unlike the one at closing, it fails aloud
+    with _replacing(path) as connection:
+        quoted = str(path).replace("'", "''")
+        connection.execute(f"ATTACH '{quoted}' AS old (READ_ONLY)")
+        connection.execute("TRUNCATE migrations; INSERT INTO migrations FROM old.migrations")
+        yield connection
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Connection]:
     """A new database that takes the path's place only once it is whole."""
     partial = path.with_name(f".{path.name}.partial")
     path.parent.mkdir(parents=True, exist_ok=True)
-    for leftover in (partial, partial.with_name(f"{partial.name}.wal")):
-        leftover.unlink(missing_ok=True)
-    with _plain_errors(path), closing(_open(partial, read_only=False)) as connection:
-        _migrate(connection, 0)
-        yield connection
-        connection.execute("CHECKPOINT")
-    partial.replace(path)
+    _remove_with_companions(partial)
+    try:
+        with _plain_errors(path), closing(_open(partial, read_only=False)) as connection:
+            _migrate(connection, 0)
+            yield connection
+            connection.execute("CHECKPOINT")
+        _remove_companions(path)  # those of a damaged file that was moved away would damage the new one
+        partial.replace(path)
+    finally:
+        with suppress(OSError):
+            _remove_with_companions(partial)
+
+
+def _remove_with_companions(path: Path) -> None:
+    path.unlink(missing_ok=True)
+    _remove_companions(path)
+
+
+def _remove_companions(path: Path) -> None:
+    """DuckDB's logs of recent writes, and the folder that large queries spill into."""
+    for log in path.parent.glob(f"{path.name}.wal*"):
+        log.unlink()
+    shutil.rmtree(path.with_name(f"{path.name}.tmp"), ignore_errors=True)
 
 
 @contextmanager
@@ -99,13 +134,17 @@ def from_stored(moment: datetime | None) -> datetime | None:
 
 
 def _open(path: Path, *, read_only: bool) -> Connection:
-    deadline = time.monotonic() + WAIT_S
+    started_s, told = time.monotonic(), False
     while True:
         try:
             connection = duckdb.connect(path, read_only=read_only, config=_CONFIG)
         except duckdb.Error as error:
-            if not any(sign in str(error) for sign in _BUSY) or time.monotonic() > deadline:
+            waited_s = time.monotonic() - started_s
+            if not any(sign in str(error) for sign in _BUSY) or waited_s > WAIT_S:
                 raise
+            if waited_s > _QUIET_WAIT_S and not told:
+                _log.warning("Another program holds %s. Waiting up to %.0f s for it.", path, WAIT_S)
+                told = True
             time.sleep(0.05)
         else:
             with suppress(duckdb.InvalidInputException):  # in a notebook without widgets, where it is off already

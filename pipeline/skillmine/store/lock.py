@@ -29,7 +29,9 @@ def hold(workspace: Workspace) -> Iterator[None]:
     try:
         lock.acquire(timeout=1)
     except Timeout:
-        holder = note.read_text(encoding="utf-8") if note.exists() else "another process"
+        holder = "another process"
+        with suppress(FileNotFoundError):
+            holder = note.read_text(encoding="utf-8") or holder
         _log.warning("This workspace is held by %s. Waiting up to %.0f s for it.", holder, WAIT_S)
         try:
             lock.acquire(timeout=WAIT_S)
