@@ -146,7 +146,10 @@ def test_in_chinese_a_changed_file_and_the_gate_each_stop_the_reviewer(page, wor
     expect(page.locator(".notice[role=status]")).to_contain_text("已保存")
     assert path.read_text(encoding="utf-8") == mine
 
-    press(page, "a", "Enter")
+    press(page, "a")
+    expect(page.get_by_role("dialog")).to_contain_text("keep-book 原本通过的")
+    expect(page.get_by_role("dialog")).not_to_contain_text(re.compile("goes to|such as|declined|passing"))
+    press(page, "Enter")
     expect(page.get_by_role("alert")).to_contain_text("路由会出错")
     assert not (workspace.skills_dir / "renew-loan").exists()
     page.get_by_label("为什么仍要批准？").fill("取代 keep-book")

@@ -7,8 +7,9 @@ from pathlib import Path
 from skillmine.errors import InputError
 from skillmine.library.anchor import Anchor
 from skillmine.library.catalog import find_skill
-from skillmine.library.files import read_files, revision_of
+from skillmine.library.files import digest, read_files, revision_of
 from skillmine.library.generated import Origin, read_origin
+from skillmine.library.history import read_history
 from skillmine.library.holders import draft_holder
 from skillmine.library.names import folder_named, same_form
 from skillmine.library.offers import offer_folder, updated_revision, with_offer
@@ -47,6 +48,7 @@ class Candidate:
 class Leak:
     kind: str
     place: str
+    mark: str  # equal for equal values
 
     @property
     def is_secret(self) -> bool:
@@ -90,7 +92,9 @@ def read_candidate(workspace: Workspace, name: str, source: Path) -> Candidate:
         raise InputError(f"A run was stopped while it wrote {source.name}. Run `skillmine run` again first.")
     if not (source / SKILL_FILE).is_file():
         raise InputError(f"{source} holds no {SKILL_FILE}.")
-    if is_update and origin and origin.update_of != updated_revision(target):
+    # An approval that was cut short has recorded the update's week, and may have changed the skill already.
+    is_resumed = origin and read_history(workspace.skills_dir, name).reviewed_week == origin.anchor.week
+    if is_update and origin and origin.update_of != updated_revision(target) and not is_resumed:
         raise InputError(
             f"{target.name} has changed since this update was proposed. Reject the update, or delete it from "
             f"{source.parent.name}/ and run `skillmine run` for a new one."
@@ -125,7 +129,7 @@ def leaks_in(files: dict[str, bytes], folder_name: str, privacy: PrivacySettings
         text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda found: _character(found[1]), text)
         for finding in sorted(find_sensitive(text, privacy), key=lambda finding: finding.start):
             line, counted = line + text.count("\n", counted, finding.start), finding.start
-            leaks.append(Leak(finding.kind, f"{folder_name}/{path}:{line}"))
+            leaks.append(Leak(finding.kind, f"{folder_name}/{path}:{line}", digest(text[finding.start : finding.end])))
     return leaks
 
 

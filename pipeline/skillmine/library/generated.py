@@ -15,6 +15,8 @@ from skillmine.library.merging import line_marks
 from skillmine.library.records import read_record, write_record
 from skillmine.skillfile import SKILL_FILE
 
+_REMOVING = ".removing"
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -73,11 +75,15 @@ def amend(folder: Path, changes: Files) -> None:
 
 
 def remove_generated(folder: Path) -> None:
-    """The record goes last, and says meanwhile that files may be missing."""
+    """It goes whole or not at all."""
     if folder.is_symlink():
         folder.unlink()
     elif folder.is_dir():
-        if origin := read_origin(folder):
-            write_record(folder / ORIGIN_FILE, replace(origin, replacing=origin.replacing or {}))
-        write_files(folder, {})
-        shutil.rmtree(folder)
+        finish_removal(folder.parent)
+        shutil.rmtree(folder.rename(folder.with_name(_REMOVING)))
+
+
+def finish_removal(parent: Path) -> None:
+    """Of a folder that a killed process had begun to delete."""
+    if (parent / _REMOVING).exists():
+        shutil.rmtree(parent / _REMOVING)

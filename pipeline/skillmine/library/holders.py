@@ -35,7 +35,7 @@ class Tie(IntEnum):
     MAIN = 0  # the topic is the main heir of the one that its record describes
     PART = 1  # a lesser heir
     DESCRIBED = 2  # no record: by tools and meaning
-    ALIKE = 3  # a topic that nothing else holds, with the same requests
+    ALIKE = 3  # a further topic: with the same requests, or one more that the description fits
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,8 +133,8 @@ def _holds(holder: Holder, finder: TopicFinder) -> Iterator[Hold]:
             yield Hold(holder, match.topic, Tie.PART if place else Tie.MAIN, anchor, match.members)
     recorded = any(a.requests and a.from_sample == finder.discovery.from_sample for a in holder.anchors)
     if not (found or recorded) and holder.package and holder.folder and (path := skill_file(holder.folder)):
-        topic = finder.covered_by(holder.package, read_text(path))
-        yield from [Hold(holder, topic, Tie.DESCRIBED)] if topic else []
+        topics = finder.covered_by(holder.package, read_text(path))[: 1 if holder.kind is Kind.DRAFT else None]
+        yield from (Hold(holder, t, Tie.ALIKE if place else Tie.DESCRIBED) for place, t in enumerate(topics))
 
 
 def _strongest(holds: list[Hold]) -> Hold:
@@ -142,5 +142,5 @@ def _strongest(holds: list[Hold]) -> Hold:
     ruled_out = {hold.holder.origin.apart_from for hold in holds if hold.holder.origin}
     rivals = [hold for hold in holds if hold.holder.kind is Kind.DRAFT or hold.holder.name not in ruled_out]
     largest = max(hold.members or 0 for hold in rivals)
-    rivals = [hold for hold in rivals if hold.tie is Tie.DESCRIBED or OUTWEIGHS * (hold.members or 0) >= largest]
+    rivals = [hold for hold in rivals if hold.tie >= Tie.DESCRIBED or OUTWEIGHS * (hold.members or 0) >= largest]
     return min(rivals, key=lambda h: (h.holder.kind, not h.holder.edited, h.tie, -(h.members or 0), h.holder.name))

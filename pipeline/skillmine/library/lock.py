@@ -7,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from skillmine.errors import SkillmineError
+from skillmine.library.generated import finish_removal
 from skillmine.library.offers import updates_dir
 from skillmine.library.records import decisions_dir
 from skillmine.settings import Workspace
@@ -23,6 +24,8 @@ def hold_library(workspace: Workspace) -> Iterator[None]:
     except Timeout as error:
         raise SkillmineError("Another skillmine process is still writing drafts. Try again once it ends.") from error
     with held:
+        finish_removal(workspace.drafts_dir)
+        finish_removal(updates_dir(workspace))
         yield
 
 

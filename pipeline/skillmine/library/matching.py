@@ -1,6 +1,6 @@
 """Finds a decision's or a skill's topic among a run's: by members, else by goal tools and meaning.
 
-`benchmarks/coverage.py` measures the cut-offs. Each is a cosine.
+`benchmarks/covering.py` measures the cut-offs. Each is a cosine.
 """
 
 import re
@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from skillmine.embedding.encoder import Vectors
-from skillmine.language import name_words, phrase_pattern
+from skillmine.language import changes_data, language_of, name_words, phrase_pattern, words
 from skillmine.library.anchor import SAMPLE_SIZE, Anchor, fingerprint, has_sole_goal, sample_of, some_requests
 from skillmine.library.names import same_form
 from skillmine.model.skill import Package, Skill
@@ -24,12 +24,19 @@ SAME_REQUESTS_WITH_A_SIGN = 0.75  # enough when they also share a goal tool or a
 SAME_REQUESTS_WITH_SOLE_GOAL = 0.3  # enough when no other topic has, or had, that goal tool
 DESCRIBES = 0.72  # between a description and the nearest tenth of a topic's requests
 DESCRIBES_AND_NAMES = 0.4  # enough when the skill also has the topic's name or mentions its goal tool
+DESCRIBES_ALONE = 0.66  # enough when it has a clear lead over every other topic
+CLEAR_LEAD = 0.15
+UNRELATED = 0.3  # under this, neither a name nor a tool that changes data ties a skill to a topic
+SPLINTER = 0.85  # between the centres of two topics that one description fits
 MIN_REQUESTS = 5
 MIN_VOTES = 3
 _SIGN_WEIGHT = 0.1
+_UNHEARD_OF_WEIGHT = 0.15
 
 Embed = Callable[[Sequence[str]], Vectors]
 
+# In backticks, or spelt as no ordinary word is.
+_TOOL_NAME = re.compile(r"`([^`\n(]{1,100})[`(]|(?<![A-Za-z0-9_])([A-Za-z][a-z0-9]*+[A-Z_][A-Za-z0-9_]*)")
 _SENTENCE_END = re.compile(r"(?<=[.;!?])\s+|(?<=[。；！？])")
 
 
@@ -58,6 +65,10 @@ def goal_tools_of(skill: Skill) -> set[str]:
     return {tool for step in [step for step in required if step.changes_data] or required[-1:] for tool in step.tools}
 
 
+def _stems(found: Iterable[str]) -> set[str]:
+    return {word[:4] for word in found}
+
+
 class TopicFinder:
     """Embeds nothing until a question needs meaning."""
 
@@ -79,39 +90,80 @@ class TopicFinder:
             if same_goal and anchor.sole_goal and has_sole_goal(topic, self.discovery):
                 bar = SAME_REQUESTS_WITH_SOLE_GOAL
             if similarity >= bar:
-                scored.append((-similarity - _SIGN_WEIGHT * same_goal, topic.id, topic))
-        return [Match(min(scored)[-1])] if scored else []
+                scored.append((topic, similarity + _SIGN_WEIGHT * same_goal))
+        return [Match(best)] if (best := self._best(scored)) else []
 
     def alike(self, requests: Sequence[str], tools: Iterable[str], among: Sequence[Topic]) -> list[Topic]:
         """The topics whose requests alone show them to be the same, nearest first."""
         nearest_first = sorted(self._similarities(requests, tools, among), key=lambda pair: -pair[1])
         return [topic for topic, similarity in nearest_first if similarity >= SAME_REQUESTS]
 
-    def covered_by(self, package: Package, text: str) -> Topic | None:
-        """The one topic that a skill with no record is about. `text` is its whole file."""
+    def covered_by(self, package: Package, text: str) -> list[Topic]:
+        """The topics that a skill with no record is about, the main one first. `text` is its whole file."""
         skill, goals = package.skill, goal_tools_of(package.skill)
-        if len(package.requests) >= MIN_REQUESTS and (found := self.alike(package.requests, goals, self.topics)):
-            return found[0]
         candidates = [topic for topic in self.topics if not self._differs(goals, topic)]
+        if len(package.requests) >= MIN_REQUESTS:
+            if found := self.alike(package.requests, goals, candidates):
+                return found
+            candidates = [t for t, near in self._similarities(package.requests, (), candidates) if near >= UNRELATED]
         if not candidates:
-            return None
-        purpose = purpose_of(skill)
-        wanted = centre(self._embed([purpose, " ".join(name_words(skill.name)) or purpose]))
-        # A line that rules a tool out, or sends the agent elsewhere, is no sign of what the skill does.
+            return []
+        purpose, name = purpose_of(skill), " ".join(name_words(skill.name))
+        # A Chinese skill's name is often pinyin, which means nothing to the encoder.
+        wanted = centre(self._embed([purpose, name] if name and skill.language != "zh" else [purpose]))
+        # A line that rules a tool out is no sign of what the skill does.
         said = "\n".join(phrase_pattern("exclusions").split(line)[0] for line in text.splitlines())
-        mentioned = goals if goals & self._goals else set(re.findall(r"[\w-]+", said))
+        quoted = {bare or ticked for ticked, bare in _TOOL_NAME.findall(said)}
+        mentioned = goals if goals & self._goals else quoted
+        # The encoder takes "cancel a subscription" for "cancel an order", though no request says "subscription".
+        subject = _stems(words(name)[-1:]) & _stems(words(purpose)) if skill.language == "en" else set()
+        stems, fits = _stems(words(f"{name} {purpose}")), {}
+        for topic in candidates:
+            fit, rank = self._described(topic, wanted, stems, skill.language)
+            heard = self._vocabularies[topic.id] if subject and mentioned.isdisjoint(topic.goal_tools[:1]) else None
+            fits[topic.id] = fit - _UNHEARD_OF_WEIGHT * bool(heard and subject.isdisjoint(heard)), rank
+        runner_up = sorted([0.0, *(fit for fit, _ in fits.values())])[-2]
         scored = []
         for topic in candidates:
-            nearness = np.sort(self._vectors[topic.id] @ wanted)[::-1]
-            similarity = float(nearness[: max(len(nearness) // 10, 1)].mean())
-            if topic.goal_tools:
-                # Requests often say little about which of two close jobs is meant, while the tool's name does.
-                of_tool = float(self._tool_vectors[topic.id] @ wanted)
-                similarity = max(of_tool, (similarity + of_tool) / 2, similarity - 0.05)
-            named = same_form(skill.name) == topic.name or not mentioned.isdisjoint(topic.goal_tools[:1])
-            if similarity >= (DESCRIBES_AND_NAMES if named else DESCRIBES):
-                scored.append((-similarity - _SIGN_WEIGHT * named, topic.id, topic))
-        return min(scored)[-1] if scored else None
+            (fit, rank), called = fits[topic.id], mentioned.intersection(topic.goal_tools[:1])
+            named = bool(called) or same_form(skill.name) == topic.name
+            bar = DESCRIBES_AND_NAMES if named else DESCRIBES_ALONE if fit >= runner_up + CLEAR_LEAD else DESCRIBES
+            if fit >= (UNRELATED if any(map(changes_data, called)) else bar):
+                scored.append((topic, rank + _SIGN_WEIGHT * named))
+        if (best := self._best(scored)) is None:
+            return []
+        # Another job is covered too when its tool is an alternative in the same step, or it is described as well.
+        either = {tool for step in skill.steps if set(step.tools) & set(best.goal_tools[:1]) for tool in step.tools}
+        covered = [best]
+        for topic in (topic for topic, _ in scored if topic is not best):
+            tools = either | mentioned if fits[topic.id][0] >= DESCRIBES_ALONE else either
+            is_same_goal = topic.goal_tools[:1] == best.goal_tools[:1]
+            if self._is_splinter(topic, best) if is_same_goal else tools.intersection(topic.goal_tools[:1]):
+                covered.append(topic)
+        return covered
+
+    def _is_splinter(self, topic: Topic, main: Topic) -> bool:
+        nearness = float(centre(self._vectors[topic.id]) @ centre(self._vectors[main.id]))
+        return nearness >= (SAME_REQUESTS_WITH_A_SIGN if topic.goal_tools else SPLINTER)
+
+    def _described(self, topic: Topic, wanted: Vectors, stems: set[str], language: str) -> tuple[float, float]:
+        """How well the description fits, and how it ranks among the topics that it fits."""
+        nearness = np.sort(self._vectors[topic.id] @ wanted)[::-1]
+        fit = rank = float(nearness[: max(len(nearness) // 10, 1)].mean())
+        if topic.goal_tools:
+            # Requests often say little about which of two close jobs is meant, while the tool's name does.
+            of_tool, own = float(self._tool_vectors[topic.id] @ wanted), _stems(name_words(topic.goal_tools[0]))
+            shared = len(own & stems) / max(len(own), 1)
+            rank = (fit + of_tool) / 2 + _SIGN_WEIGHT * shared
+            # Tools have English names, so one that is far from a description in another language says little.
+            fit = max(rank, fit - (_SIGN_WEIGHT if language == "en" else 0))
+        return fit, rank
+
+    def _best(self, scored: Sequence[tuple[Topic, float]]) -> Topic | None:
+        """A near tie goes to a flagged topic, and not to a small offshoot of it."""
+        flagged = {topic.id for topic in self.discovery.flagged}
+        ranked = sorted(scored, key=lambda pair: -pair[1] - _SIGN_WEIGHT / 2 * (pair[0].id in flagged))
+        return ranked[0][0] if ranked else None
 
     def _by_members(self, anchor: Anchor) -> list[Match]:
         """Empty when too few of the sample are in the run's topics to tell."""
@@ -152,9 +204,23 @@ class TopicFinder:
         return {member.id: (index, member) for index, topic in enumerate(self.topics) for member in topic.members}
 
     @cached_property
+    def _requests(self) -> list[list[str]]:
+        samples = (sample_of([m for m in topic.members if m.succeeded] or topic.members) for topic in self.topics)
+        return [[member.request for member in sample] for sample in samples]
+
+    @cached_property
+    def _vocabularies(self) -> dict[str, set[str]]:
+        """Empty for a topic whose requests are not in English."""
+        found = {}
+        for topic, requests in zip(self.topics, self._requests, strict=True):
+            said = " ".join([*requests, *(word for tool in topic.goal_tools for word in name_words(tool))])
+            found[topic.id] = _stems(words(said)) if language_of(requests) == "en" else set()
+        return found
+
+    @cached_property
     def _vectors(self) -> dict[str, Vectors]:
-        samples = [sample_of([m for m in topic.members if m.succeeded] or topic.members) for topic in self.topics]
-        vectors = self._embed([member.request for sample in samples for member in sample])
+        samples = self._requests
+        vectors = self._embed([request for sample in samples for request in sample])
         parts = np.split(vectors, np.cumsum([len(sample) for sample in samples])[:-1])
         return {topic.id: part for topic, part in zip(self.topics, parts, strict=True)}
 

@@ -26,7 +26,7 @@ def merge_text(generated_marks: str, edited: str, fresh: str) -> str:
     place = {}  # of each generated line that the person kept
     for start, found, size in _compare(base, lines).get_matching_blocks():
         place.update({start + step: found + step for step in range(size)})
-    place[-1] = -1
+    place = _outside_edited_fences(place, lines) | {-1: -1}
     for start, end, new in reversed(list(_changes(base, _LINE.findall(fresh)))):
         at = place.get(start if end > start else start - 1)
         if at is None:
@@ -36,6 +36,17 @@ def merge_text(generated_marks: str, edited: str, fresh: str) -> str:
         elif all(place.get(line) == at + line - start for line in range(start, end)):
             lines[at : at + end - start] = new
     return "".join(lines)
+
+
+def _outside_edited_fences(place: dict[int, int], lines: list[str]) -> dict[int, int]:
+    """Half of a change to a JSON Schema is no JSON, so a fenced block is the person's as a whole."""
+    origin, theirs = {now: was for was, now in place.items()}, set[int]()
+    fences = [number for number, line in enumerate(lines) if line.lstrip().startswith("```")]
+    for start, end in zip(fences[::2], fences[1::2], strict=False):
+        shifts = {origin[line] - line if line in origin else None for line in range(start, end + 1)}
+        if len(shifts) > 1:
+            theirs.update(range(start, end + 1))
+    return {was: now for was, now in place.items() if now not in theirs}
 
 
 def _marks(lines: Sequence[str]) -> list[str]:

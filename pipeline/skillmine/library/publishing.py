@@ -30,6 +30,12 @@ def versions_of(history: History) -> list[str]:
     return list(dict.fromkeys(release.version for release in history.releases))
 
 
+def current_files(skills_dir: Path, name: str) -> dict[str, bytes]:
+    """Of the version that was last published, whatever has been edited in place since."""
+    releases = read_history(skills_dir, name).releases
+    return versioned_files(version_folder(skills_dir, name, releases[-1].version)) if releases else {}
+
+
 def next_version(wanted: str, used: Iterable[str], *, patch: bool = False) -> str:
     """The author's own number if it is past all others, else the highest with its minor or patch number raised."""
     highest = max(map(_numbers, used), default=None)
@@ -46,22 +52,19 @@ def _numbers(version: str) -> tuple[int, ...]:
 def is_published(skills_dir: Path, candidate: Candidate) -> bool:
     """Whether the current version is already this one, as after an approval that was cut short."""
     releases = read_history(skills_dir, candidate.name).releases
-    if not releases:
-        return False
-    current = releases[-1].version
-    kept = versioned_files(version_folder(skills_dir, candidate.name, current))
-    return digests(kept) == digests(_numbered(candidate, current))
+    current = digests(current_files(skills_dir, candidate.name))
+    return bool(releases) and current == digests(_numbered(candidate, releases[-1].version))
 
 
 def publish(skills_dir: Path, candidate: Candidate, release: Release) -> Release:
     """`release.version` is only a wish. Each step can be repeated, and the skill's folder changes last."""
     name = candidate.name
     history = read_history(skills_dir, name)
+    if candidate.source != candidate.target:
+        history = _keep_unapproved(skills_dir, name, candidate.target, history, release.on)
     if is_published(skills_dir, candidate):
         release = history.releases[-1]
     else:
-        if candidate.source != candidate.target:
-            history = _keep_unapproved(skills_dir, name, candidate.target, history, release.on)
         release = replace(release, version=next_version(release.version, versions_of(history)))
         history = replace(history, releases=(*history.releases, release))
     files, kept = _numbered(candidate, release.version), version_folder(skills_dir, name, release.version)
@@ -98,8 +101,10 @@ def roll_back(skills_dir: Path, name: str, folder: Path, release: Release) -> No
     kept = kept_version(skills_dir, name, release.version)
     history = _keep_unapproved(skills_dir, name, folder, read_history(skills_dir, name), release.on)
     cases = {path: content for path, content in read_files(folder).items() if path == CASES_FILE}
+    # Recorded first, so that repeating a rollback that was cut short finishes it and does not undo it.
+    if history.releases[-1] != release:
+        write_history(skills_dir, name, replace(history, releases=(*history.releases, release)))
     _go_live(folder, read_files(kept) | cases, release, kept)
-    write_history(skills_dir, name, replace(history, releases=(*history.releases, release)))
 
 
 def _numbered(candidate: Candidate, version: str) -> dict[str, bytes]:
@@ -114,7 +119,9 @@ def _same_skill(one: Files, other: Files) -> bool:
 def _keep_unapproved(skills_dir: Path, name: str, folder: Path, history: History, today: date) -> History:
     """What a person wrote straight into the library becomes a version before it is replaced."""
     live, versions = versioned_files(folder), versions_of(history)
-    if not live or any(_same_skill(live, read_files(version_folder(skills_dir, name, v))) for v in versions):
+    # File by file, since a change that was cut short leaves a mixture of two versions.
+    kept = {entry for v in versions for entry in digests(read_files(version_folder(skills_dir, name, v))).items()}
+    if all(entry in kept for entry in digests(live).items() if entry[0] != CASES_FILE):
         return history
     own = Skill(name, "").version
     with suppress(InputError):  # a broken edit is a good reason to roll back

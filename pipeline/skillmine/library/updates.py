@@ -8,7 +8,7 @@ from skillmine.library.files import digest
 from skillmine.library.history import History
 from skillmine.library.matching import MIN_REQUESTS, Embed
 from skillmine.model.skill import ErrorRule, Package, Skill, Step
-from skillmine.skillfile import REQUESTS_FILE, SKILL_FILE, render_skill, requests_text
+from skillmine.skillfile import REQUESTS_FILE, SKILL_FILE, code, render_skill, requests_text
 from skillmine.skillfile.document import SECTIONS, Shape, read_document
 
 FIT_GAIN = 0.2  # how much more of the week's traces a new flow must explain
@@ -89,7 +89,8 @@ def _new_errors(skill: Skill, text: str, fresh: Package, history: History) -> tu
         if claim.section == "error_handling"
         and len({*claim.supporting, *claim.contradicting}) >= MIN_ERROR_TRAJECTORIES
     }
-    rules = fresh.skill.error_rules
+    tools = [code(tool) for step in fresh.skill.steps if not step.optional for tool in step.tools if tool in text]
+    rules = (rule for rule in fresh.skill.error_rules if any(tool in rule.condition for tool in tools))
     return tuple(r for r in rules if r.condition in common and _error_mark(r) not in known and r.condition not in text)
 
 

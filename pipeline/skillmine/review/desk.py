@@ -25,6 +25,7 @@ class Desk:
     workspace: Workspace
     language: str | None
     token: str = field(default_factory=secrets.token_urlsafe)
+    checking: threading.Lock = field(default_factory=threading.Lock)  # an approval reuses its preview's routers
     _notices: dict[str, Notice] = field(default_factory=dict)
     _loading: threading.Lock = field(default_factory=threading.Lock)
     _loaded: tuple[object, Overview] | None = None

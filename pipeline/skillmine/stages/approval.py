@@ -15,7 +15,7 @@ from skillmine.library.history import Release, read_history
 from skillmine.library.lock import hold_library
 from skillmine.library.names import folders_in, same_form
 from skillmine.library.offers import remove_offer
-from skillmine.library.publishing import earlier_version, is_published, kept_version, publish, roll_back
+from skillmine.library.publishing import current_files, earlier_version, is_published, kept_version, publish, roll_back
 from skillmine.model.skill import Package
 from skillmine.model.week import week_label
 from skillmine.settings import Workspace
@@ -32,7 +32,7 @@ class Conflict(SkillmineError):
 @dataclass(frozen=True)
 class Approval:
     name: str
-    version: str | None = None  # None when it was refused
+    version: str | None = None  # None when it was refused, or only previewed
     problems: tuple[str, ...] = ()
     blocked_by: Obstacle | None = None
     impact: tuple[str, ...] = ()  # what the gate predicted, for all the names that it judged together
@@ -63,10 +63,12 @@ def approve(
     override: str = "",
     keep_personal: str = "",
     revision: str | None = None,
+    preview: bool = False,
 ) -> list[Approval]:
     """Publish drafts, proposed updates, or edits made in the library. One that is refused holds up no other.
 
     `override` and `keep_personal` are a person's reasons for passing the gate and the scan; both are recorded.
+    With `preview`, every check is made and nothing is published.
     """
     sources: dict[Path, str] = {}
     for name in names:
@@ -79,7 +81,7 @@ def approve(
     changing = [entry.candidate.package for entry in ready if not is_published(workspace.skills_dir, entry.candidate)]
     impacts = _gate(workspace, [], changing) if changing else {}
     return [
-        _conclude(workspace, entry, impacts.get(entry.candidate.name), note.strip(), override.strip())
+        _conclude(workspace, entry, impacts.get(entry.candidate.name), note.strip(), override.strip(), preview)
         if isinstance(entry, _Cleared)
         else entry
         for entry in screened
@@ -99,9 +101,12 @@ def _screen(workspace: Workspace, name: str, source: Path, keep_personal: str) -
     except InputError as error:
         return Approval(source.name, None, tuple(str(error).split("\n")), "invalid")
     # What the library already holds is not found again each time that the skill changes.
-    published = read_files(candidate.target) if source != candidate.target else {}
+    in_place, privacy = source == candidate.target, workspace.settings.privacy
+    published = current_files(workspace.skills_dir, candidate.name) if in_place else read_files(candidate.target)
     changed = {path: content for path, content in candidate.files.items() if published.get(path) != content}
-    leaks = leaks_in(changed, source.name, workspace.settings.privacy)
+    if leaks := leaks_in(changed, source.name, privacy):
+        kept = {leak.mark for leak in leaks_in(published, source.name, privacy)}
+        leaks = [leak for leak in leaks if leak.is_secret or leak.mark not in kept]
     has_secret = any(leak.is_secret for leak in leaks)
     if has_secret or (leaks and not keep_personal):
         return Approval(candidate.name, None, tuple(map(str, leaks)), "secret" if has_secret else "personal")
@@ -130,13 +135,17 @@ def _gate(workspace: Workspace, passed: list[Package], packages: list[Package]) 
     return {package.skill.name: impact for package in packages}
 
 
-def _conclude(workspace: Workspace, cleared: _Cleared, impact: Impact | None, note: str, override: str) -> Approval:
+def _conclude(
+    workspace: Workspace, cleared: _Cleared, impact: Impact | None, note: str, override: str, preview: bool
+) -> Approval:
     candidate, overrides = cleared.candidate, cleared.overrides
     result = Approval(candidate.name, impact=tuple(impact.lines()) if impact else (), unchanged=impact is None)
     if impact and impact.blocked:
         if not override:
             return replace(result, problems=("It would make routing worse.",), blocked_by="gate")
         overrides += (f"gate: {one_line(override)}",)
+    if preview:
+        return result
     wish = Release(candidate.package.skill.version, today(workspace), note or _note(candidate), overrides=overrides)
     with hold_library(workspace):
         if revision_of(read_files(candidate.source)) != candidate.revision:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from skillmine.model.topic import Discovery, Placement, Topic
 from skillmine.settings import Workspace
 from skillmine.stages import results
 from skillmine.stages.drafting import build_packages
+from skillmine.stages.placed import inputs_of, recall_placements, remember_placements
 from skillmine.stages.placing import Planner, remove_drafts
 from skillmine.stages.survey import Survey, embedder, named, take_survey
 
@@ -51,7 +53,10 @@ def write_drafts(
     `only` names the topics to draft instead, flagged or not; with `requested`, later runs keep their drafts too.
     Drafts are built while reviewers go on deciding. If one did, the plan is made again from what was built.
     """
-    plan = partial(_plan, workspace, discovery, embedder(workspace), Built(), progress, only, requested)
+    inputs = None if only else inputs_of(workspace, discovery)
+    if inputs and (known := recall_placements(workspace, inputs)) is not None:
+        return known
+    plan = partial(_plan, workspace, discovery, embedder(workspace), Built(), progress, only, requested, inputs)
     for _ in range(UNLOCKED_ATTEMPTS):
         before = library_state(workspace)
         try:
@@ -75,6 +80,7 @@ def _plan(
     progress: Progress,
     only: Collection[str],
     requested: bool,
+    inputs: str | None,
 ) -> Callable[[], dict[str, Placement]]:
     survey = take_survey(workspace, given, embed)
     planner, discovery = Planner(workspace, survey, embed, only if requested else ()), survey.discovery
@@ -86,13 +92,15 @@ def _plan(
     def write() -> dict[str, Placement]:
         remove_drafts(survey.displaced)
         placements = {topic_id: place() for topic_id, place in writes.items()}
-        if not only:
+        if inputs:  # a whole run
             remove_drafts(planner.obsolete_drafts())
             _remove_stray_offers(workspace, survey)
             renew_holders(workspace, discovery, survey.holdings)
             for key, decision in regroupings.items():
                 write_record(regrouping_file(workspace.root, key), decision)
-        return placements if only else _for_callers_topics(placements, given, discovery)
+            placements = _for_callers_topics(placements, given, discovery)
+            remember_placements(workspace, inputs, placements)
+        return placements
 
     return write
 
@@ -102,12 +110,16 @@ def _build(
 ) -> dict[str, Package]:
     # Drafts send a neighbour's requests to the skill that covers it, under that skill's own name.
     holds = filter(None, map(planner.hold_on, planner.survey.discovery.topics))
-    discovery = named(
-        planner.survey.discovery, {h.topic.id: h.holder.name for h in holds if h.holder.kind is Kind.SKILL}
-    )
-    wanted = {topic.id for topic in topics}
-    keys = {topic.id: (topic.id, topic.name, len(topic.members)) for topic in discovery.topics if topic.id in wanted}
-    if missing := [topic for topic in discovery.topics if topic.id in keys and keys[topic.id] not in built]:
+    covered = {hold.topic.id: hold.holder.name for hold in holds if hold.holder.kind is Kind.SKILL}
+    discovery, ids = named(planner.survey.discovery, covered), {topic.id for topic in topics}
+    # A skill is compared with what agents do now, which the earlier weeks would outvote.
+    wanted = [
+        replace(topic, members=tuple(topic.in_week(discovery.week))) if topic.id in covered else topic
+        for topic in discovery.topics
+        if topic.id in ids
+    ]
+    keys = {topic.id: (topic.id, topic.name, len(topic.members)) for topic in wanted}
+    if missing := [topic for topic in wanted if keys[topic.id] not in built]:
         packages = build_packages(workspace, discovery, missing, progress)
         built.update({keys[topic_id]: package for topic_id, package in packages.items()})
     return {topic_id: built[key] for topic_id, key in keys.items()}

@@ -61,10 +61,14 @@ class Planner:
         moved_here = read_origin(holder.folder)
         reviewed = read_history(self.workspace.skills_dir, holder.name).reviewed_week
         reviewed = reviewed or (moved_here.anchor.week if moved_here else None)
+        holds = self.survey.holdings.holds_of(holder)
+        # One topic's flow is no update for a skill that was written to do several jobs.
+        does_more = hold.tie is Tie.DESCRIBED and any(h.topic.goal_tools[:1] != topic.goal_tools[:1] for h in holds)
         return (
             holder.package is not None
             and (holder.folder / SKILL_FILE).is_file()
-            and self.survey.holdings.holds_of(holder)[0] is hold
+            and holds[0] is hold
+            and not does_more
             and not (reviewed and (reviewed == self.week or is_earlier(self.week, reviewed)))
         )
 
@@ -177,7 +181,7 @@ class Planner:
         winner = self.survey.holdings.by_topic[lost.topic.id]
         if winner.holder.kind is Kind.REJECTION:
             return winner.holder.name == lost.holder.name
-        return bool(lost.members) or winner.tie is Tie.DESCRIBED
+        return bool(lost.members) or winner.tie >= Tie.DESCRIBED
 
 
 def draft_files(workspace: Workspace, package: Package) -> dict[str, str]:

@@ -45,4 +45,4 @@ def _locate(workspace: Workspace, name_or_path: str) -> Path:
 
 
 def _spelling(name: str) -> str:
-    return name.casefold().replace("_", "-")
+    return name.rstrip("/").casefold().replace("_", "-")

@@ -84,6 +84,9 @@ def _with_names(discovery: Discovery, holdings: Holdings) -> Discovery:
             is_own = hold.tie is Tie.MAIN or holder.kind is Kind.DRAFT or hold.topic.name in names_of(holder)
             if is_own and same_form(holder.name) not in names.values():
                 names[hold.topic.id] = same_form(holder.name)
+    for hold in holdings.lost:  # a draft that gives way to a skill or a rejection leaves the topic its name
+        if hold.holder.origin and same_form(hold.holder.name) not in names.values():
+            names.setdefault(hold.topic.id, same_form(hold.holder.name))
     taken = {name for holder in holdings.holders for name in names_of(holder)}
     for topic in discovery.topics:
         if topic.id not in names and topic.name and topic.name not in taken:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from skillmine.cli.console import print_json, say
+from skillmine.cli.names import bare_names
 from skillmine.cli.options import HERE, JsonOption, WorkspaceOption
 from skillmine.model.skill import SkillKind
 
@@ -29,7 +30,9 @@ def new(
 
 @app.command()
 def lint(
-    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="By default, all.")] = None,
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="NAME", callback=bare_names, help="By default, all.")
+    ] = None,
     workspace: WorkspaceOption = HERE,
     as_json: JsonOption = False,
 ) -> None:

@@ -1,11 +1,11 @@
 """Deciding on drafts."""
 
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from skillmine.cli.console import percent, print_json, print_table, say, warn
+from skillmine.cli.names import bare_name, bare_names
 from skillmine.cli.options import HERE, JsonOption, WorkspaceOption
 
 if TYPE_CHECKING:
@@ -14,18 +14,8 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-def _bare(name: str) -> str:
-    """Shell completion gives `skills_drafts/cancel-order/`."""
-    path = PurePath(name)
-    return path.name if path.parent.name in ("skills_drafts", "skills", "skills_updates") else name.rstrip("/")
-
-
-def _all_bare(names: list[str] | None) -> list[str]:
-    return list(map(_bare, names or []))
-
-
-Name = Annotated[str, typer.Argument(metavar="NAME", callback=_bare)]
-Names = Annotated[list[str], typer.Argument(metavar="NAME...", callback=_all_bare)]
+Name = Annotated[str, typer.Argument(metavar="NAME", callback=bare_name)]
+Names = Annotated[list[str], typer.Argument(metavar="NAME", callback=bare_names)]
 NoteOption = Annotated[str, typer.Option("--note", metavar="TEXT", help="The change note.")]
 OverrideOption = Annotated[
     str,
@@ -49,6 +39,7 @@ def queue(
     """List the drafts and updates that await review, most valuable first."""
     from skillmine.settings import Workspace
     from skillmine.stages import decisions
+    from skillmine.stages.review import chain_drafts
 
     opened = Workspace.open(workspace)
     if rejected:
@@ -64,11 +55,22 @@ def queue(
     if as_json:
         keys = ("name", "kind", "value", "weekly_count", "success_rate", "flagged", "edited", "diff", "problem")
         print_json([{key: getattr(item, key) for key in keys} for item in items])
-    elif items:
+        return
+    chains = chain_drafts(opened)
+    if items:
         headers = ["Name", "Kind", "Value", "This week", "Success", "Notes"]
         print_table(headers, map(_queue_row, items), right=headers[2:5])
-    else:
+    elif not chains:
         say("Nothing awaits review. `skillmine run LOG` drafts the frequent topics of a log.")
+    if chains:
+        say(
+            "\n  ".join(
+                [
+                    "Proposed chains, for `skillmine chain FILE --approve` or `--reject`:",
+                    *(f"skills_drafts/{name}" for name in chains),
+                ]
+            )
+        )
 
 
 def _queue_row(item: "Item") -> list[object]:
@@ -93,6 +95,7 @@ def approve(
     keep_personal: Annotated[
         str, typer.Option(metavar="REASON", help="Publish what looks like personal data. The reason is recorded.")
     ] = "",
+    preview: Annotated[bool, typer.Option("--preview", help="Make every check and publish nothing.")] = False,
     workspace: WorkspaceOption = HERE,
     as_json: JsonOption = False,
 ) -> None:
@@ -101,22 +104,23 @@ def approve(
     from skillmine.stages import decisions
 
     opened = Workspace.open(workspace)
-    _report(decisions.approve(opened, names, note=note, override=override, keep_personal=keep_personal), as_json)
+    done = decisions.approve(opened, names, note=note, override=override, keep_personal=keep_personal, preview=preview)
+    _report(done, as_json)
 
 
 def _report(approvals: "list[Approval]", as_json: bool) -> None:
     for approval in approvals:
         if approval.blocked_by:
             lines = (*approval.problems, *approval.impact, _WAYS_OUT[approval.blocked_by])
-            warn("\n  ".join([f"{approval.name} was not published.", *filter(None, lines)]))
+            warn("\n  ".join([f"{approval.name} cannot be published.", *filter(None, lines)]))
         elif not as_json:
             verb = "is already at version" if approval.unchanged else "is published as version"
-            say(f"{approval.name} {verb} {approval.version}.")
+            say(f"{approval.name} {verb} {approval.version}." if approval.version else f"{approval.name} is ready.")
     if as_json:
-        keys = ("name", "version", "blocked_by", "problems")
+        keys = ("name", "version", "blocked_by", "problems", "impact")
         print_json([{key: getattr(approval, key) for key in keys} for approval in approvals])
     else:
-        for line in next((approval.impact for approval in reversed(approvals) if approval.version), ()):
+        for line in next((approval.impact for approval in reversed(approvals) if not approval.blocked_by), ()):
             say(line)
     if any(approval.blocked_by for approval in approvals):
         raise typer.Exit(1)

@@ -24,13 +24,21 @@ def approve(
 ) -> Response:
     """`revision` is the text that the reviewer read: a draft that has changed since is refused."""
     reasons = {"note": note.strip(), "override": override.strip(), "keep_personal": keep_personal.strip()}
-    approvals = decisions.approve(page.workspace, names, revision=revision or None, **reasons)
+    with page.desk.checking:
+        approvals = decisions.approve(page.workspace, names, revision=revision or None, preview=False, **reasons)
     approved = tuple(f"{approval.name} {approval.version}" for approval in approvals if approval.version)
     if refused := [approval for approval in approvals if not approval.version]:
         given = reasons | {"revision": revision, "following": following}
         return page.render("refused", 409, approved=approved, refused=refused, given=given)
     impact = tuple(dict.fromkeys(line for approval in approvals for line in approval.impact))
     return page.go_on(following, Notice("approved", approved, impact))
+
+
+@router.get("/drafts/{name}/impact")
+def preview_approval(page: CurrentPage, name: str) -> Response:
+    name = page.item(name).name
+    with page.desk.checking:
+        return page.render("impact", approval=decisions.approve(page.workspace, [name], preview=True)[0])
 
 
 @router.post("/reject")

@@ -59,7 +59,8 @@ def _proposal(page: Page, name: str, parts: int, like: str, problem: str = "") -
     except InputError as error:
         proposed, problem = [], str(error)
     view = {"name": name, "count": parts, "like": like, "proposed": proposed, "problem": problem, "most": MAX_PARTS}
-    return page.render("split", 422 if problem and page.request.method == "POST" else 200, **view)
+    asked = page.request.method == "POST"
+    return page.render("split", 422 if problem and asked else 200, asked=asked, **view)
 
 
 def _examples(like: str) -> list[str]:

@@ -22,6 +22,11 @@ async function fetchInto(target, address, options) {
   return true;
 }
 
+// A dialog's parts wait until it opens.
+function fetchParts(within) {
+  for (const part of all("[data-source]", within).filter(shown)) fetchInto(part, part.dataset.source);
+}
+
 // The queue
 
 const ticked = () => all("[data-row] input:checked").map((box) => box.value);
@@ -69,6 +74,7 @@ function openDialog(id) {
     }),
   );
   dialog.showModal();
+  fetchParts(dialog);
   one("input[autofocus]:not([type=checkbox])", dialog)?.select();
 }
 
@@ -138,7 +144,7 @@ function selectLine(number) {
 
 // Events
 
-for (const part of all("[data-source]")) fetchInto(part, part.dataset.source);
+fetchParts(document);
 
 document.addEventListener("click", (event) => {
   const target = event.target.closest("a, button");

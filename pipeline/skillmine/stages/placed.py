@@ -1,0 +1,63 @@
+"""Remembers where the last run placed its drafts, so that a run with nothing new builds none of them."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from skillmine.errors import InputError
+from skillmine.library.chains import chain_paths
+from skillmine.library.lock import library_state
+from skillmine.library.records import read_record, write_record
+from skillmine.model.topic import Discovery, Placement
+from skillmine.settings import Workspace
+from skillmine.store import conversations
+from skillmine.store.database import reading
+
+
+@dataclass(frozen=True)
+class _Placed:
+    inputs: str
+    library: str
+    placements: dict[str, Placement]
+
+
+def inputs_of(workspace: Workspace, discovery: Discovery) -> str:
+    """Changes with anything that drafts are made from: the topics, the logs, the settings, and skillmine itself."""
+    with reading(workspace.database) as database:
+        sources = sorted(conversations.sources_read(database))
+    own = sorted(path for path in Path(__file__).parents[1].rglob("*.*") if path.parent.name != "__pycache__")
+    template = workspace.settings.drafts.template
+    files = [path.stat().st_mtime_ns for path in (*own, workspace.root / (template or "")) if path.is_file()]
+    return _digest((discovery, sources, repr(workspace.settings), files))
+
+
+def recall_placements(workspace: Workspace, inputs: str) -> dict[str, Placement] | None:
+    # A draft that the LLM failed to polish is tried again.
+    if workspace.settings.llm.polish_drafts and workspace.settings.llm.base_url:
+        return None
+    with suppress(InputError):  # a damaged cache is an empty one
+        placed = read_record(_path(workspace), _Placed)
+        if placed and placed.inputs == inputs and placed.library == _library(workspace):
+            return placed.placements
+    return None
+
+
+def remember_placements(workspace: Workspace, inputs: str, placements: dict[str, Placement]) -> None:
+    write_record(_path(workspace), _Placed(inputs, _library(workspace), placements))
+
+
+def _library(workspace: Workspace) -> str:
+    """Without the proposed chains, which a run writes after its drafts."""
+    state, chains = library_state(workspace), set(chain_paths(workspace.drafts_dir))
+    return _digest(sorted((repr(str(path)), status) for path, status in state.items() if path not in chains))
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()
+
+
+def _path(workspace: Workspace) -> Path:
+    return workspace.cache_dir / "placements.json"
