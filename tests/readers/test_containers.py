@@ -10,7 +10,7 @@ import pytest
 
 from skillmine.errors import InputError
 from skillmine.readers import open_sources
-from skillmine.readers.containers import json_document
+from skillmine.readers.containers import json_document, tables
 from skillmine.settings.reading import ReadingSettings
 from tests.readers.support import read, read_all, story
 from tests.support import write_log
@@ -213,3 +213,39 @@ def test_missing_paths_and_empty_folders_are_bad_input(tmp_path):
     for path, message in [(tmp_path / "none", "does not exist"), (tmp_path, "holds no log files")]:
         with pytest.raises(InputError, match=message), open_sources([path], ReadingSettings()):
             pass
+
+
+@pytest.mark.parametrize(("before", "after"), [("// exported\n", ""), ("```json\n", "\n```\n")])
+def test_a_note_above_a_json_array_costs_no_record(before, after, clean, tmp_path):
+    conversations, rejections = read_all(written(tmp_path, "log", before + json.dumps(RECORDS, indent=1) + after))
+    assert conversations == clean
+    assert "not valid JSON" in rejections[0].reason
+
+
+def test_one_line_of_prose_is_no_empty_log(tmp_path):
+    with pytest.raises(InputError, match="neither JSON nor a table"):
+        read_all(written(tmp_path, "notes.jsonl", "Dear diary\n"))
+
+
+def test_a_stray_quotation_mark_costs_one_row(tmp_path):
+    text = 'id,user_query,success\n1,"open,yes\n2,plain,yes\n3,"two\nlines",no\n4,"open again,no\n5,last,yes\n'
+    conversations, rejections = read_all(path := written(tmp_path, "log.csv", text))
+    assert [c.turns[0].text for c in conversations] == ["plain", "two\nlines", "last"]
+    assert [rejection.position for rejection in rejections] == [f"{path}:2", f"{path}:6"]
+
+
+def test_the_lines_of_a_huge_cell_are_not_taken_for_rows(monkeypatch, tmp_path):
+    monkeypatch.setattr(tables, "MAX_RECORD_BYTES", 100)
+    text = 'id,user_query\n1,"' + 'x,""y""\n' * 50 + '"\n2,next\n'
+    conversations, rejections = read_all(written(tmp_path, "log.csv", text))
+    assert ([c.id for c in conversations], [r.reason for r in rejections]) == (["2"], ["larger than 64 MiB"])
+
+
+@pytest.mark.parametrize(("parts", "reasons"), [(20_000, []), (60_000, ["larger than 64 MiB"])])
+def test_a_record_of_many_small_parts_is_measured_before_it_is_built(parts, reasons, monkeypatch, tmp_path):
+    monkeypatch.setattr(json_document, "_WHOLE_CHARS", 1000)
+    monkeypatch.setattr(json_document, "MAX_RECORD_BYTES", 2**20)
+    records = [{"user_query": "long", "parts": [{"a": ['"]}', "\\"]}] * parts}, {"user_query": "next"}]
+    conversations, rejections = read_all(written(tmp_path, "log", json.dumps(records)))
+    assert [c.turns[0].text for c in conversations] == ["long", "next"][len(reasons) :]
+    assert [rejection.reason for rejection in rejections] == reasons

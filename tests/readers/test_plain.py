@@ -158,3 +158,19 @@ def test_mapped_roles_apply_to_rows_and_to_nested_messages(only):
         "U: Hallo",
         "A: Guten Tag",
     ]
+
+
+@pytest.mark.parametrize("duration", ["1234.5", "1,234.5", "1.234,5", "1\xa0234,5", "1234,5", "1234.5 ms"])
+def test_numbers_as_spreadsheets_write_them(duration, only):
+    c = only({"id": "12.0", "user_id": 7.0, "user_query": "Hi", "duration_ms": duration})
+    assert (c.id, c.user_id, c.duration_ms) == ("12", "7", 1234.5)
+
+
+def test_accents_and_spaces_are_the_same_however_they_are_stored(only):
+    for record in ({"user_query": "a\xa0cafe\u0301"}, {"messages": [{"role": "user", "content": "a\xa0cafe\u0301"}]}):
+        assert only(record).turns[0].text == "a caf\xe9"
+
+
+def test_tool_called_may_hold_a_vendors_calls(only):
+    c = only({"user_query": "Hi", "tool_called": [{"type": "function", "function": {"name": "greet"}}]})
+    assert [call.tool for call in c.calls] == ["greet"]

@@ -3,6 +3,8 @@ import random
 
 import pytest
 
+from skillmine.readers import open_sources
+from skillmine.settings.reading import ReadingSettings
 from tests.readers.support import START, calling, read, read_all, returned, said, story
 
 DIALOGUE = [
@@ -135,3 +137,24 @@ def test_text_that_was_stripped_is_reported_and_is_no_request(log, caplog, monke
     assert story(conversation) == []
     assert "stripped" in rejection.reason
     assert "stripped or redacted" in caplog.text
+
+
+def test_a_call_that_the_harness_tidied_in_the_history_counts_once(only):
+    call_id, request = "toolu_01NtVat4vJLFfVd5", said("user", "List the files")
+    history = [request, calling("bash", call_id, command="ls"), returned("a.txt", call_id)]
+    c = only(
+        payload([request], calling("bash", call_id, command="cd /work && ls"), 0),
+        payload(history, said("assistant", "One file"), 1),
+    )
+    assert story(c) == ["U: List the files", "bash -> ok", "A: One file"]
+
+
+def test_dated_requests_to_a_vendor_are_joined_across_files_and_whole_conversations_are_not(log):
+    calls = [
+        {"request": {"messages": r["messages"]}, "response": r["response"] | {"created": r["startTime"]}}
+        for r in requests()
+    ]
+    assert [story(c) for c in read(*map(log, calls))] == [STORY]
+    saved = [log({"timestamp": START.isoformat(), "model": "m", "messages": DIALOGUE}) for _ in range(2)]
+    with open_sources(saved, ReadingSettings()) as sources:
+        assert len(sources) == 2

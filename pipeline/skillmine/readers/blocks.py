@@ -1,5 +1,6 @@
 """The parts of one message: text, calls and results, as blocks or as tags inside text."""
 
+import re
 from typing import Any
 
 from skillmine.readers.events import Call, Result, arguments_of
@@ -28,6 +29,8 @@ _KEYED_BLOCKS = {
     "function_response": "tool_result",
     "tool_result": "tool_result",
 }
+_XML_CALL = re.compile(r"<function=([^<>\n]{1,200})>")
+_NAME_IN_BROKEN_JSON = re.compile(r"""["']name["']: ?["']([\w.-]{1,200})["']""")
 
 
 Part = str | Call | Result
@@ -61,7 +64,9 @@ def _type_of(block: Fields) -> str:
 
 
 def is_call(block: Fields) -> bool:
-    return _type_of(block).endswith(("_call", "tool_use"))
+    kind = _type_of(block)
+    # The definition of a tool has the type "function" too, but no id.
+    return kind.endswith(("_call", "tool_use")) or (kind == "function" and "function" in block and "id" in block)
 
 
 def is_result(block: Fields) -> bool:
@@ -117,7 +122,13 @@ def _cut_tags(text: str, tag: str) -> tuple[str, list[str]]:
 def _tagged_call(body: str) -> Call | None:
     # Some training sets have a literal backslash-n around the JSON.
     call = call_of(fields(body.removeprefix("\\n").removesuffix("\\n")))
-    return call if call.tool else None
+    if call.tool:
+        return call
+    if named := _XML_CALL.match(body):  # Qwen's form
+        pairs = (piece.partition("</parameter>")[0].partition(">") for piece in body.split("<parameter=")[1:])
+        return Call(named[1].strip(), {name: decoded(value.strip()) for name, _, value in pairs})
+    named = _NAME_IN_BROKEN_JSON.search(body)
+    return Call(named[1], arguments_of(body)) if named else None
 
 
 def _tagged_result(body: str) -> Result:
@@ -166,7 +177,7 @@ def result_text(value: Any) -> str:
     """Text blocks are joined, media is left out, and data stays JSON."""
     if isinstance(value, dict) and value.keys() == {"content", "isError"} and not value["isError"]:
         value = value["content"]  # an MCP result
-    if isinstance(value, dict) and value.get("type") == "computer_screenshot":
+    if isinstance(value, dict) and _type_of(value) in ("computer_screenshot", "input_image"):
         return ""
     if isinstance(value, list) and value and all(map(_is_display_block, value)):
         return "\n".join(to_text(first(block, "text", "value", "content", "json")) for block in value).strip()

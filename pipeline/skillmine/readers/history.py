@@ -14,7 +14,7 @@ from skillmine.readers.format import Reading
 from skillmine.readers.identity import Namer
 from skillmine.readers.labels import merged
 from skillmine.readers.spool import Index, Spool
-from skillmine.readers.thread import Thread, fingerprint
+from skillmine.readers.thread import Thread, fingerprint, is_unique
 
 _LINKS_KEPT = 400_000  # in each of two generations; a request leaves about six
 # The same input again is a retry if the first got no answer, or if it is too far into a dialogue to be chance.
@@ -130,7 +130,8 @@ class _Linker:
         adds_something = bool(exchange.reply) or (bool(exchange.sent) and isinstance(exchange.sent[-1], Result))
         whole = bool(said) and by_agent(said[-1]) and adds_something
         keys: list[object] = [*reversed(prefixes[1:] if whole else prefixes[1:-1])]
-        keys += [("call", event.id) for event in exchange.sent if isinstance(event, Result) and not said]
+        answered = [event.id for event in exchange.sent if isinstance(event, Result)]
+        keys += [("call", call_id) for call_id in answered if not said or is_unique(call_id)]
         return next((found for key in keys if (found := self._open(key)) is not None), None)
 
     def _retried_by(self, number: int, exchange: Exchange, said: list[Text | Call], prefixes: list[int]) -> int | None:

@@ -32,7 +32,7 @@ def labelled(conversation_id: str | None, turns: tuple[Turn, ...], record: Field
         user_satisfied=satisfied,
         skill=None if is_blank(skill) else label(skill),
         misrouted=checked_flag(record, "misrouted"),
-        duration_ms=_checked_number(record, "duration_ms"),
+        duration_ms=_checked_number(record, "duration_ms", "ms"),
         tool_descriptions=tool_descriptions(first(record, "tools", "functions")),
     )
 
@@ -72,10 +72,10 @@ def checked_flag(record: Fields, key: str) -> bool | None:
     return found
 
 
-def _checked_number(record: Fields, key: str) -> float | None:
+def _checked_number(record: Fields, key: str, unit: str = "") -> float | None:
     if is_blank(value := record.get(key)):
         return None
-    if (found := number(value)) is None:
+    if (found := number(value.rstrip().removesuffix(unit) if isinstance(value, str) else value)) is None:
         raise BadRecord(f"{key} is not a number")
     return found
 

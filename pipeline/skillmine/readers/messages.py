@@ -3,6 +3,7 @@
 Logs mix shapes freely (a Langfuse export holds whatever the traced SDK sent), so no format has a parser of its own.
 """
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
@@ -14,22 +15,36 @@ from skillmine.readers.events import Call, Event, Reaction, Result, Text
 from skillmine.readers.notices import is_interruption, own_words
 from skillmine.readers.ratings import rating_of
 from skillmine.readers.times import Clock
-from skillmine.readers.values import Fields, decoded, fields, first, flag, label, objects, snake
+from skillmine.readers.values import Fields, decoded, fields, first, flag, items, label, objects, snake
 
 _ROLES = {name: role for role in ("user", "assistant", "tool", "system") for name in word_list(f"{role}_roles")}
 _ROLES |= {"function_call": "call", "tool_call": "call"}
+_BARE_ROLES: dict[Any, Role] = {role.value: role for role in Role}
 _MAX_ROLE_CHARS = 40
+_ENCODED_BLOCKS = re.compile(r'\[\s*\{\s*"(?:toolResult|function)"')
 _ROLE_KEYS = ("role", "from", "speaker", "sender", "author", "type")
 _CONTENT_KEYS = ("content", "parts", "contents", "value", "text", "message")
 
 
 def read_messages(value: Any, clock: Clock | None = None) -> list[Event]:
     """Times are read only when a clock is given."""
-    return [
-        event
-        for message in objects(value)
-        for event in read_message(message, clock.time_of(message) if clock else None)
-    ]
+    events: list[Event] = []
+    for item in items(value):
+        if (role := _role_if_bare(item)) is not None:
+            if text := own_words(item["content"]) if role is Role.USER else item["content"].strip():
+                events.append(Text(role, text))
+        elif message := fields(item):
+            events += read_message(message, clock.time_of(message) if clock else None)
+    return events
+
+
+def _role_if_bare(item: Any) -> Role | None:
+    """Most messages are a role and text without tags or blocks, and need none of the general reader's work."""
+    if type(item) is not dict or len(item) != 2:
+        return None
+    role, text = item.get("role"), item.get("content")
+    is_bare = type(role) is str and type(text) is str and "<" not in text and "[" not in text
+    return _BARE_ROLES.get(role) if is_bare else None
 
 
 def read_message(message: Fields, at: datetime | None = None) -> Iterator[Event]:
@@ -116,9 +131,13 @@ def _reply_events(parts: list[Part], at: datetime | None, skill: str | None = No
             yield part
 
 
-def _tool_results(message: Fields) -> list[Result]:
+def _tool_results(message: Fields) -> list[Call | Result]:
+    """Koog gives this role to the calls as well."""
     body = first(message, *_CONTENT_KEYS)
-    holds_blocks = isinstance(body, list) or (isinstance(body, str) and "<tool_response>" in body)
-    inner = [part for part in read_content(body) if isinstance(part, Result)] if holds_blocks else []
+    holds_blocks = isinstance(body, list) or (
+        isinstance(body, str) and ("<tool_response>" in body or _ENCODED_BLOCKS.match(body) is not None)
+    )
+    kinds = (Call, Result) if isinstance(body, str) and "tool_call_id" not in message else (Result,)
+    inner = [part for part in read_content(body) if isinstance(part, kinds)] if holds_blocks else []
     # A message's `id` names the message, but in OpenTelemetry's events it names the call.
     return inner or [result_of({**message, "content": body}, is_block="event.name" in message)]

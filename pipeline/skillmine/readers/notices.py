@@ -2,6 +2,8 @@
 
 import re
 
+from skillmine.readers.values import composed
+
 STRIPPED = "its text was stripped at the source; turn on message logging or content capture there"
 PLACEHOLDERS = frozenset(["redacted-by-litellm", "__REDACTED__", "[REDACTED]", "<redacted>", "REDACTED"])
 
@@ -21,6 +23,8 @@ _OPENINGS = (
     "Another language model started to solve this problem",
     "Here is a summary of the conversation to date:",
     "Stop hook feedback:",
+    "Unknown skill: ",
+    "Unknown slash command: ",
     "Observation:",
     "[Request interrupted by user",
     "[CONTEXT COMPACTION",
@@ -28,6 +32,11 @@ _OPENINGS = (
 _INTERRUPTIONS = ("[Request interrupted by user", "<turn_aborted>")
 _SIMULATOR_MARKERS = re.compile(r"###(?:STOP|TRANSFER|OUT-OF-SCOPE)###")
 _IDE_REQUEST = re.compile(r"^## My request(?: for Codex)?:?[ \t]*$", re.MULTILINE)
+# What stands before and after the request in the prompts of CrewAI and smolagents.
+_TEMPLATES = (
+    ("Current Task: ", "\n\nThis is the expected criteria for your final answer"),
+    ("New task:\n", "\nYou have been provided with these additional arguments"),
+)
 
 
 def own_words(text: str) -> str:
@@ -37,7 +46,10 @@ def own_words(text: str) -> str:
     if "##" in text:
         text = _SIMULATOR_MARKERS.sub("", _IDE_REQUEST.split(text)[-1])
     text = text.strip()
-    return "" if text.startswith(_OPENINGS) else text
+    for before, after in _TEMPLATES:
+        if text.startswith(before):
+            text = text.removeprefix(before).partition(after)[0].strip()
+    return "" if text.startswith(_OPENINGS) else composed(text)
 
 
 def is_interruption(text: str) -> bool:

@@ -40,12 +40,19 @@ def events_in(value: Any, role: Role, wrappers: int = 0) -> list[Event]:
         return list(read_message({"role": role.value, "content": holder.get("completion"), **holder}))
     for key in _KEYS[role]:
         inner = items(holder.get(key))[:1] if key in _ALTERNATIVES else holder.get(key)
+        if key == "args" and isinstance(inner, list):
+            inner = sorted(inner, key=_unlike_a_request)
         if inner and (events := events_in(inner, role, wrappers + 1)):
             return events
     if role is Role.ASSISTANT and isinstance(original, str):  # a structured answer
         return list(read_message({"role": role.value, "content": original}))
     only = next(iter(holder.values())) if len(holder) == 1 else None
     return events_in(only, role, wrappers + 1) if only and (isinstance(only, dict) or " " in str(only)) else []
+
+
+def _unlike_a_request(argument: Any) -> bool:
+    """Of a traced function's arguments, the first may be its object or an id."""
+    return isinstance(argument, str) and (argument.startswith("<") or (argument.isascii() and " " not in argument))
 
 
 def _events_in_list(value: list[Any], role: Role, wrappers: int) -> list[Event]:
@@ -76,9 +83,17 @@ def tools_offered_in(value: Any) -> dict[str, str]:
     return tool_descriptions(first(fields(value), "tools", "functions") or dig(value, "config", "tools"))
 
 
+def _out_of_message(value: Any) -> Any:
+    """AWS's distribution of OpenTelemetry writes every input and output as a list of messages."""
+    is_sole = isinstance(value, list) and len(value) == 1 and fields(value[0]).keys() == {"role", "content"}
+    return fields(value[0])["content"] if is_sole else value
+
+
 def arguments_in(value: Any) -> dict[str, Any]:
     """A tool span's input, less the wrappers that frameworks put around it."""
-    given = arguments_of(value)
+    given = arguments_of(_out_of_message(value))
+    if "input_str" in given and "kwargs" in given:  # OpenLLMetry, on LangChain
+        return arguments_of(first(given, "inputs", "input_str"))
     if "kwargs" in given and "args" in given:
         return arguments_of(given["kwargs"] or next(iter(items(given["args"])), None))
     for key in ("input", "args", "inputs", "arguments"):
@@ -90,10 +105,12 @@ def arguments_in(value: Any) -> dict[str, Any]:
 
 def result_in(value: Any) -> Result:
     """A tool span's output, which may be a whole tool message."""
-    inner = decoded(value)
-    if isinstance(inner, dict) and inner.keys() == {"output"}:
+    inner = decoded(value := _out_of_message(value))
+    if isinstance(inner, dict) and inner.keys() - {"kwargs"} == {"output"}:
         value = inner["output"]
         inner = decoded(value)
+    if isinstance(inner, dict) and "goto" in inner:  # a LangGraph command
+        inner = next(reversed(objects(dig(inner, "update", "messages"))), inner)
     message: Fields = unwrapped(fields(inner)) if isinstance(inner, dict) else {}
     if role_of(message) == "tool" and "content" in message:
         return result_of(message, is_block=False)

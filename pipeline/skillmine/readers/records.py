@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, get_args
@@ -99,7 +100,8 @@ def detect_format(path: Path, name: str, settings: ReadingSettings) -> Format:
             if isinstance(record, Rejection):
                 fault = fault or record
             elif found := format_of(record.fields):
-                return found
+                is_request_log = found.read is chat.read and chat.is_dated_request(record.fields)
+                return replace(found, spans_files=True) if is_request_log else found
             else:
                 keys |= dict.fromkeys(islice(record.fields, 100))
     if keys:

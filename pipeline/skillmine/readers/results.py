@@ -29,6 +29,7 @@ _REFUSALS = (
     "The user doesn't want to take this action",
     "exec command rejected by user",
     "patch rejected by user",
+    "aborted by user",
 )
 _FEW_KEYS = 4
 
@@ -64,9 +65,8 @@ def _reports_error(value: dict[str, Any]) -> bool:
         return True
     if flag(first(result, "success", "ok")) is False:
         return True
-    if number(
-        first(result, "exit_code", "returncode", "return_code", "errcode") or dig(result.get("metadata"), "exit_code")
-    ):
+    code = first(result, "exit_code", "returncode", "return_code", "errcode")
+    if number(code or dig(first(result, "metadata", "outcome"), "exit_code")):
         return True
     if (status := first(result, "status_code", "status")) is not None:
         word = str(status).lower()

@@ -7,11 +7,10 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skillmine.errors import InputError
-from skillmine.readers.format import Format
 from skillmine.readers.formats import format_named
 from skillmine.readers.records import UnknownFormat, detect_format
 from skillmine.settings.reading import ReadingSettings
@@ -31,6 +30,7 @@ class Source:
     name: str
     paths: tuple[Path, ...]
     format: str | None = None  # None when it could not be told; reading the source then says why
+    spans_files: bool = False
 
 
 @contextmanager
@@ -60,9 +60,10 @@ def _copied(path: Path, copy: Path, settings: ReadingSettings) -> Source:
 
 def _file(path: Path, name: str, settings: ReadingSettings) -> tuple[Source, InputError | None]:
     try:
-        return Source(name, (path,), detect_format(path, name, settings).name), None
+        form = detect_format(path, name, settings)
     except InputError as error:
         return Source(name, (path,)), error
+    return Source(name, (path,), form.name, form.spans_files), None
 
 
 def _in_folder(folder: Path, settings: ReadingSettings) -> list[Source]:
@@ -114,11 +115,13 @@ def _candidates(folder: Path) -> Iterator[Path]:
 def _together(files: list[Source]) -> list[Source]:
     groups: dict[object, list[Source]] = {}
     for source in files:
-        known: Format | None = format_named(source.format) if source.format else None
-        groups.setdefault(known.read if known and known.spans_files else source, []).append(source)
+        key = format_named(source.format).read if source.format and source.spans_files else source
+        groups.setdefault(key, []).append(source)
     return [
         first
         if not others
-        else Source(f"{first.name} and {len(others)} more", tuple(s.paths[0] for s in (first, *others)), first.format)
+        else replace(
+            first, name=f"{first.name} and {len(others)} more", paths=tuple(s.paths[0] for s in (first, *others))
+        )
         for first, *others in groups.values()
     ]

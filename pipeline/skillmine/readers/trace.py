@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import dropwhile
 
@@ -47,14 +47,15 @@ def exchanges_of(spans: list[Span]) -> Iterator[Exchange | Rejection]:
         if model := next((span for span in spans if span.kind is Kind.MODEL), None):
             yield Rejection(model.position, STRIPPED)
         return
-    root = tree.top_down[0]
+    root, about = tree.top_down[0], _about(tree)
+    session = next((span.session for span in tree.top_down if span.session), None)
     for turn, (sent, reply) in zip(turns, dialogues, strict=True):
         models = [step.span for step in turn.models]
         yield Exchange(
             sent,
             reply,
-            _about(tree, turn, only=len(turns) == 1),
-            session=next((span.session for span in tree.top_down if span.session), None),
+            _about_turn(about, turn, only=len(turns) == 1),
+            session=session,
             trace=root.trace or root.id,
             response_id=models[-1].response_id if models else None,
             previous_id=models[0].previous_id if models else None,
@@ -146,7 +147,15 @@ def _opening(turn: _Turn) -> tuple[list[Event], list[Event]]:
                 places = [n for n, e in enumerate(step.sent) if isinstance(e, Text) and by_user(e) and matches(e.text)]
                 if places:
                     return _up_to_last_reply(step.sent[: places[-1]]), sent
+        seen = turn.models[0].sent if turn.models else []
+        if seen and isinstance(own := seen[-1], Text) and by_user(own) and _is_repr_of(own.text, request.text):
+            return _up_to_last_reply(seen[:-1]), [own, *sent[1:]]
     return sent[:end], sent[end:]
+
+
+def _is_repr_of(message: str, text: str) -> bool:
+    """Tracers write an object that they cannot serialise as `content='Hi' id=None`."""
+    return f"={message!r}" in text
 
 
 def _up_to_last_reply(events: list[Event]) -> list[Event]:
@@ -183,21 +192,32 @@ def _add_output(thread: Thread, output: list[Event], turn_start: int) -> None:
         thread.extend(output[-1:])
 
 
-def _about(tree: Tree, turn: _Turn, *, only: bool) -> Conversation:
+def _about(tree: Tree) -> Conversation:
     spans = tree.top_down
-    timed = [span for span in spans if span.kind is not Kind.ASIDE] if only or not turn.outer else [turn.outer.span]
+    timed = [span for span in spans if span.kind is not Kind.ASIDE]
     start = min((span.start for span in timed or spans if span.start), default=None)
     end = max((span.end for span in timed if span.end), default=None)
-    offered = tools_offered_in(turn.models[0].span.input) if turn.models else {}
-    serves_a_tool = bool(turn.delegated) and not turn.models and not turn.outer
     return Conversation(
         id=next((span.trace for span in spans if span.trace), spans[0].id),
         turns=(),
         at=start,
         user_id=next((span.user for span in spans if span.user), None),
         agent=next((span.agent for span in tree.in_order if span.agent), None),
-        traffic=Traffic.SUB_AGENT if serves_a_tool else Traffic.HUMAN,
         skill=next((span.skill for span in spans if span.skill and span.kind is not Kind.TOOL), None),
-        duration_ms=(end - start).total_seconds() * 1000 if start and end and end >= start else None,
-        tool_descriptions=offered | {name: text for span in spans for name, text in span.tools.items()},
+        duration_ms=_duration_ms(start, end),
+        tool_descriptions={name: text for span in spans for name, text in span.tools.items()},
     )
+
+
+def _about_turn(about: Conversation, turn: _Turn, *, only: bool) -> Conversation:
+    if turn.outer and not only:
+        span = turn.outer.span
+        about = replace(about, at=span.start, duration_ms=_duration_ms(span.start, span.end))
+    offered = tools_offered_in(turn.models[0].span.input) if turn.models else {}
+    serves_a_tool = bool(turn.delegated) and not turn.models and not turn.outer
+    traffic = Traffic.SUB_AGENT if serves_a_tool else Traffic.HUMAN
+    return replace(about, traffic=traffic, tool_descriptions=offered | about.tool_descriptions)
+
+
+def _duration_ms(start: datetime | None, end: datetime | None) -> float | None:
+    return (end - start).total_seconds() * 1000 if start and end and end >= start else None

@@ -4,6 +4,7 @@ import ast
 import json
 import math
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable
 from functools import lru_cache
@@ -26,6 +27,8 @@ _MAX_REPR_CHARS = 200_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[\s-]+")
 _GROUPED_DIGITS = re.compile(r"-?[1-9]\d{0,2}(?:([,' \xa0\u202f])\d{3})(?:\1\d{3})*(?:\.\d+)?")
+_GROUPED_WITH_COMMA = re.compile(r"-?[1-9]\d{0,2}(?:([.' \xa0\u202f])\d{3})(?:\1\d{3})*,\d+")
+_FLOAT_ID = re.compile(r"[1-9]\d*\.0")
 _FLAGS = dict.fromkeys(word_list("true_values"), True) | dict.fromkeys(word_list("false_values"), False)
 _BLANKS = frozenset(["", "null", "none", "nan", "n/a", "na", "#n/a", "\\n", "-", "unknown"])
 
@@ -150,10 +153,20 @@ def is_blank(value: Any) -> bool:
 def label(value: Any) -> str | None:
     """An id or a name."""
     if isinstance(value, str):
-        return None if (text := value.strip()).lower() in ("", "null", "nan", "\\n") else text
+        return None if (text := value.strip()).lower() in ("", "null", "nan", "\\n") else _unpointed(text)
     if isinstance(value, float) and value.is_integer():
-        value = int(value)  # a table with gaps turns whole numbers into floats
+        value = int(value)
     return str(value) if type(value) in (int, float) else None
+
+
+def _unpointed(text: str) -> str:
+    """A table with gaps turns whole numbers into floats."""
+    return text[:-2] if text.endswith(".0") and _FLOAT_ID.fullmatch(text) else text
+
+
+def composed(text: str) -> str:
+    """macOS stores an accent as a character of its own, and text from a web page has no-break spaces."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def number(value: Any) -> float | None:
@@ -161,8 +174,8 @@ def number(value: Any) -> float | None:
         return None
     if isinstance(value, str):
         value = value.strip()
-        grouped = _GROUPED_DIGITS.fullmatch(value)
-        value = value.replace(grouped[1], "") if grouped else value.replace(",", ".")
+        grouped = _GROUPED_DIGITS.fullmatch(value) or _GROUPED_WITH_COMMA.fullmatch(value)
+        value = (value.replace(grouped[1], "") if grouped else value).replace(",", ".")
     try:
         return found if math.isfinite(found := float(value)) else None
     except (TypeError, ValueError, OverflowError):

@@ -49,12 +49,20 @@ def _read_text(path: Path, encoding: str, columns: Collection[str]) -> Iterator[
     with open_text(path, encoding) as (stream, raw):
         if is_json_lines(head):
             yield from read_json_lines(stream)
-        elif head.lstrip(" \t\n\0\ufeff")[:1] in ("{", "[", "") and not {".csv", ".tsv"} & set(path.suffixes):
+        elif _is_json_document(path, head):
             yield from read_json_document(stream)
         else:
             yield from read_csv(stream, head, columns)
         if raw.damaged:
             yield "end", BadRecord("the gzip data is damaged or cut off here")
+
+
+def _is_json_document(path: Path, head: str) -> bool:
+    """It may stand under a comment or a code fence."""
+    text = head.lstrip(" \t\n\0\ufeff")
+    if text.startswith(("//", "#", "```")):
+        text = text.partition("\n")[2].lstrip()
+    return text[:1] in ("{", "[", "") and not {".csv", ".tsv"} & set(path.suffixes)
 
 
 def _is_misdecoded(head: str) -> bool:

@@ -6,16 +6,18 @@ leaves each record to the standard decoder.
 
 import json
 import re
+from array import array
 from collections.abc import Iterator
+from itertools import accumulate, count
 from typing import Any, TextIO
 
 from skillmine.readers.containers.json_lines import not_json
 from skillmine.readers.containers.text import MAX_RECORD_BYTES, TOO_LARGE, fault_of
-from skillmine.readers.values import LENIENT_JSON, TOO_DEEP, BadRecord, is_too_deep, parse_json, snake
+from skillmine.readers.values import LENIENT_JSON, MAX_DEPTH, TOO_DEEP, BadRecord, is_too_deep, parse_json, snake
 
 PAGE_KEYS = frozenset(
     {"data", "records", "items", "results", "rows", "logs", "runs", "traces", "observations", "spans"}
-    | {"resource_spans", "scope_spans", "batches", "instrumentation_library_spans"}
+    | {"sessions", "simulations", "resource_spans", "scope_spans", "batches", "instrumentation_library_spans"}
 )
 
 _CHUNK_CHARS = 2**16
@@ -23,10 +25,24 @@ _WHOLE_CHARS = 2**22  # an object larger than this is read a member at a time, i
 _LOOK_AHEAD_CHARS = 2**10
 _MAX_PAGE_DEPTH = 6
 _GAP = re.compile(r"[\s,\0\ufeff]*")
+_NEXT_DOCUMENT = re.compile(r"\n[{\[]")
 _KEY = re.compile(r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"\s*:')
 # A line's end closes a string too, so that a stray quotation mark in a printed array costs one element.
 _STRING_REST = re.compile(r'[^"\\\n]*+(?:\\.[^"\\\n]*+)*+', re.DOTALL)
 _STRUCTURE = re.compile(r'[^"\[\]{},]*+(?:([\[{]+)|([\]}])|(["]|,))?')
+_STRING = re.compile(f'"{_STRING_REST.pattern}["\\n]', re.DOTALL)
+_STRETCH = re.compile(f'(?:[^"]{{1,64}}+|{_STRING.pattern}){{0,4096}}+', re.DOTALL)
+_DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_NO_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
+_STEPS_BETWEEN_LEAPS = 2**13
+
+
+def _leap(text: str, at: int, depth: int) -> tuple[int, int] | None:
+    """The place and the depth after a stretch of text, found without decoding it. None if the value ends in it."""
+    stretch = found[0] if (found := _STRETCH.match(text, at)) else ""
+    brackets = _STRING.sub("", stretch).encode(errors="replace").translate(_DEPTH_STEPS, _NO_BRACKETS)
+    depths = list(accumulate(array("b", brackets), initial=depth))
+    return (at + len(stretch), depths[-1]) if min(depths) > 0 else None
 
 
 class _Cursor:
@@ -71,6 +87,7 @@ class _Cursor:
     def decode(self, limit: int) -> Any:
         """Moves past the value, or raises BadRecord and stays."""
         self.look_ahead()
+        measured = False
         while True:
             try:
                 end = LENIENT_JSON.raw_decode(self.text, self.at)[1]
@@ -79,6 +96,10 @@ class _Cursor:
             except ValueError as error:
                 if _may_go_on(error) and len(self.text) - self.at > limit:
                     raise BadRecord(TOO_LARGE) from None
+                if _may_go_on(error) and not measured and len(self.text) - self.at > _WHOLE_CHARS:
+                    measured = True
+                    self._hold_value(limit)
+                    continue
                 if _may_go_on(error) and self.extend():
                     continue
                 if self.at > _CHUNK_CHARS:  # each error counts the lines before it
@@ -93,9 +114,29 @@ class _Cursor:
             self.at = end
             return value
 
+    def _hold_value(self, limit: int) -> None:
+        """Measures an object or an array first: decoding one that is too large would take gigabytes."""
+        if not self.text.startswith(("[", "{"), self.at):
+            return
+        passed, depth = 1, 1
+        while leap := _leap(self.text, self.at + passed, depth):
+            is_stuck, passed, depth = leap[0] == self.at + passed, leap[0] - self.at, leap[1]
+            if depth > MAX_DEPTH:
+                raise BadRecord(TOO_DEEP)
+            if (len(self.text) - self.at if is_stuck else passed) > limit:
+                raise BadRecord(TOO_LARGE)
+            if is_stuck and not self.extend():
+                return
+
     def skip_element(self, depth: int) -> None:
         """Moves to the end of a broken element, given how many of its brackets are already open."""
-        while self.at < len(self.text) or self.extend():
+        for step in count(1):
+            if step % _STEPS_BETWEEN_LEAPS == 0:
+                while (leap := _leap(self.text, self.at, depth)) and leap[0] > self.at:
+                    self.at, depth = leap
+                    self.look_ahead()
+            if self.at >= len(self.text) and not self.extend():
+                return
             found = self.match(_STRUCTURE)
             opened, closed, mark = found.groups() if found else (None, None, None)
             if opened:
@@ -115,12 +156,12 @@ class _Cursor:
         self.at += 1
 
     def skip_to_next_document(self) -> None:
-        while (found := self.text.find("\n{", self.at)) < 0:
+        while not (found := _NEXT_DOCUMENT.search(self.text, self.at)):
             self.at = max(self.at, len(self.text) - 1)
             if not self.extend():
                 self.at = len(self.text)
                 return
-        self.at = found + 1
+        self.at = found.start() + 1
 
 
 def _may_go_on(error: ValueError) -> bool:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import deque
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
@@ -24,50 +25,70 @@ def read_csv(stream: TextIO, head: str, known: Collection[str]) -> Iterator[tupl
     names = [snake(name) for name in header]
     if twice := next((name for name in names if name in known and names.count(name) > 1), None):
         raise InputError(f"it has two columns named {twice}. Rename or remove one.")
-    lines = _Lines(islice(bounded_lines(stream), header_line, None))
+    lines = _Lines(enumerate(islice(bounded_lines(stream), header_line, None), header_line + 1))
     rows = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
     while True:
-        place = str(header_line + lines.count + 1)
+        lines.start_row()
         try:
             row = next(rows, None)
-        except csv.Error as error:
-            end = header_line + lines.count
-            yield (
-                place,
-                BadRecord(
-                    TOO_LARGE
-                    if "field limit" in str(error)
-                    else f"a quotation mark is unbalanced between here and line {end}"
-                ),
-            )
+        except csv.Error:
+            yield str(lines.first), BadRecord("a quotation mark is unbalanced")
+            lines.rewind()
             continue
         except BadRecord as bad:
-            yield place, bad
+            yield str(lines.first), bad
             continue
         if row is None:
+            if not lines.first and any(names) and not any(name in known for name in names):
+                yield str(header_line), BadRecord("it is neither JSON nor a table with rows")
             return
         if any(cell.strip() for cell in row) and row != header:
-            yield place, _record(header, row, torn=not lines.ended_whole)
+            yield str(lines.first), _record(header, row, torn=lines.may_be_torn)
 
 
 class _Lines:
-    """Unlike a generator, it can go on after it has raised."""
+    """The lines of one row after another. Unlike a generator, it can go on after it has raised."""
 
-    def __init__(self, lines: Iterator[str | None]) -> None:
+    def __init__(self, lines: Iterator[tuple[int, str | None]]) -> None:
         self._lines = lines
-        self.count = 0
-        self.ended_whole = True
+        self._again: deque[tuple[int, str | None]] = deque()
+        self._rewound_from = 0
+        self._row: list[str] = []
+        self._chars = 0
+        self.first = 0  # the number of the row's first line
+
+    def start_row(self) -> None:
+        self._row, self._chars = [], 0
+
+    @property
+    def may_be_torn(self) -> bool:
+        return not self._row[-1].endswith("\n") or self.first <= self._rewound_from
+
+    def rewind(self) -> None:
+        """Gives back the lines that a stray quotation mark swallowed; only once, so that time stays linear."""
+        if self.first >= self._rewound_from:
+            self._again.extend(enumerate(self._row[1:], self.first + 1))
+            self._rewound_from = self.first + len(self._row) - 1
 
     def __iter__(self) -> "_Lines":
         return self
 
     def __next__(self) -> str:
-        line = next(self._lines)
-        self.count += 1
+        number, line = self._again.popleft() if self._again else next(self._lines)
+        self.first = self.first if self._row else number
         if line is None:
             raise BadRecord(TOO_LARGE)
-        self.ended_whole = line.endswith("\n")
+        self._row.append(line)
+        self._chars += len(line)
+        if self._chars > MAX_RECORD_BYTES:
+            self._skip_row()
+            raise BadRecord(TOO_LARGE)
         return line.removeprefix("\ufeff")
+
+    def _skip_row(self) -> None:
+        quotes = sum(line.count('"') for line in self._row)
+        while quotes % 2:
+            quotes += (next(self._lines, (0, '"'))[1] or "").count('"')
 
 
 def _layout(head: str, known: Collection[str]) -> tuple[int, str, list[str]]:

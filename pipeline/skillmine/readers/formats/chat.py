@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from skillmine.model.conversation import Conversation, Role, ToolCall, Turn
+from skillmine.readers.blocks import call_of
 from skillmine.readers.events import Event, Reaction, build_turns, by_agent
 from skillmine.readers.format import Format, Reading, Record, Records, each
 from skillmine.readers.history import Exchange, join_exchanges
@@ -17,10 +18,11 @@ from skillmine.readers.labels import OUTCOME_KEYS, SESSION_KEYS, labelled
 from skillmine.readers.messages import is_message, read_messages, role_of
 from skillmine.readers.payloads import events_in
 from skillmine.readers.ratings import signal_of
-from skillmine.readers.times import Clock
+from skillmine.readers.times import TIME_KEYS, Clock
 from skillmine.readers.values import (
     BadRecord,
     Fields,
+    composed,
     decoded,
     dig,
     fields,
@@ -37,7 +39,7 @@ logger = logging.getLogger(__name__)
 
 _ROLES_NAMED = 20
 _LIST_KEYS = ("messages", "traj", "conversations", "conversation", "contents", "input")
-_BODY_KEYS = ("request", "request_body", "body")
+_BODY_KEYS = ("request", "request_body", "body", "params")
 _REQUEST_KEYS = ("model", "max_tokens", "request_id", "response", "previous_response_id", *_BODY_KEYS)
 _NOTHING_SAID = "it has no user_query, and no messages from a user or an assistant"
 
@@ -47,8 +49,12 @@ def read(records: Records, clock: Clock) -> Reading:
     roles: set[str] = set()
 
     def parse(record: Record) -> list[Conversation | Exchange]:
-        _warn_of_new_roles(record, roles)
-        item = _short_form(record.fields, clock) if _is_short(record.fields) else _long_form(record.fields, clock)
+        item: Conversation | Exchange
+        if _is_short(record.fields):
+            item = _short_form(record.fields, clock)
+        else:
+            _warn_of_new_roles(record, roles)
+            item = _long_form(record.fields, clock)
         if isinstance(item, Conversation) and not item.id and (name := label(record.fields.get("conversation_id"))):
             repeats[name] += 1  # each row has an outcome of its own, so the rows of one conversation stay apart
             item = replace(item, id=name if repeats[name] == 1 else f"{name}/{repeats[name]}")
@@ -58,8 +64,10 @@ def read(records: Records, clock: Clock) -> Reading:
 
 
 def _warn_of_new_roles(record: Record, seen: set[str]) -> None:
-    for message in items(record.fields.get("messages")):
-        if isinstance(message, dict) and isinstance(role := message.get("role"), str) and role not in seen:
+    for message in items(first(record.fields, "messages", "conversations")):
+        if isinstance(message, dict) and isinstance(role := message.get("role") or message.get("from"), str):
+            if role in seen:
+                continue
             seen.add(role)
             if role_of(message) is None and len(seen) < _ROLES_NAMED:
                 logger.warning(
@@ -76,10 +84,11 @@ def _is_short(record: Fields) -> bool:
 def _short_form(record: Fields, clock: Clock) -> Conversation:
     query = record["user_query"]
     if isinstance(query, dict | list | bool):
-        raise BadRecord("its user_query is not text")
+        hint = '; from pandas, write it with orient="records"' if isinstance(query, dict) and "0" in query else ""
+        raise BadRecord(f"its user_query is not text{hint}")
     if not (query := to_text(query).strip()):
         raise BadRecord("its user_query is empty")
-    turns = [Turn(Role.USER, query)]
+    turns = [Turn(Role.USER, composed(query))]
     if tools := tools_called(record.get("tool_called")):
         turns.append(Turn(Role.ASSISTANT, "", tuple(map(ToolCall, tools))))
     if isinstance(reply := first(record, "reply", "response", "answer"), str):
@@ -93,12 +102,14 @@ def tools_called(value: Any) -> list[str]:
         return [""] if called else []
     value = decoded(value)
     parts = value if isinstance(value, list) else [value] if isinstance(value, dict) else re.split("[,;|]", str(value))
-    return [name for part in parts if (name := label(part.get("name") if isinstance(part, dict) else part))]
+    return [name for part in parts if (name := label(call_of(fields(part)).tool if isinstance(part, dict) else part))]
 
 
 def _long_form(record: Fields, clock: Clock) -> Conversation | Exchange:
     response = fields(record.get("response")) or record
     record = {**fields(first(record, *_BODY_KEYS)), **record}
+    if "reward_info" in record:  # tau2-bench
+        record.setdefault("reward", dig(record, "reward_info", "reward"))
     sent, reply = _sent(record, clock), _reply(record)
     if not sent and not reply:
         raise BadRecord(_NOTHING_SAID)
@@ -136,6 +147,15 @@ def _reply(record: Fields) -> list[Event]:
     events = events_in(body, Role.ASSISTANT) if body else []
     signal = signal_of(record.get("kto_tag"))
     return [*events, Reaction(signal)] if signal else events
+
+
+def is_dated_request(record: Fields) -> bool:
+    """One call to a model, with its time: the rest of its conversation may be in the next file."""
+    response = fields(record.get("response"))
+    is_dated = first(record, *TIME_KEYS) or first(response, *TIME_KEYS)
+    awaits_reply = "model" in record and [*map(role_of, objects(record.get("messages"))[-1:])] != ["assistant"]
+    is_request = response or first(record, *_BODY_KEYS) or awaits_reply
+    return bool(is_dated and is_request) and "user_query" not in record and first(record, *OUTCOME_KEYS) is None
 
 
 def _holds_messages(record: Fields, *keys: str) -> bool:

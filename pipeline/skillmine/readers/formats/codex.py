@@ -60,11 +60,12 @@ def _exchanges(records: Records, clock: Clock) -> Iterator[Exchange | Rejection]
             fields(line.get("payload")) if line.get("type") == "session_meta" else line if _is_old_header(line) else {}
         )
         # A fork replays its parent's lines, the first of them included.
-        is_replay = meta.get("id") == rollout.meta.get("id") or (_parent(rollout.meta) and not rollout.entries)
+        is_replay = meta.get("id") == rollout.meta.get("id") or (_inherits(rollout.meta) and not rollout.entries)
         if record.file != rollout.file or (meta and not is_replay):
             yield _exchange(rollout, originals)
             rollout = _Rollout(record.file, meta, at)
-        if not meta:
+        own_from = number(rollout.meta.get("subagent_history_start_ordinal")) or 0
+        if not meta and (number(line.get("ordinal")) or own_from) >= own_from:
             _add_line(rollout, line, at)
 
     yield from each(records, parse)
@@ -73,6 +74,15 @@ def _exchanges(records: Records, clock: Clock) -> Iterator[Exchange | Rejection]
 
 def _parent(meta: Fields) -> str | None:
     return label(meta.get("forked_from_id"))
+
+
+def _is_sub_agent(meta: Fields) -> bool:
+    source = meta.get("source")
+    return "subagent" in (source, meta.get("thread_source")) or "subagent" in fields(source)
+
+
+def _inherits(meta: Fields) -> bool:
+    return bool(_parent(meta)) or "subagent_history_start_ordinal" in meta
 
 
 def _add_line(rollout: _Rollout, line: Fields, at: datetime | None) -> None:
@@ -116,8 +126,7 @@ def _name_skill(rollout: _Rollout, skill: str) -> None:
 
 
 def _exchange(rollout: _Rollout, originals: dict[str | None, str | None]) -> Exchange:
-    source = rollout.meta.get("source")
-    is_sub_agent = source == "subagent" or "subagent" in fields(source)
+    is_sub_agent = _is_sub_agent(rollout.meta)
     events = attach_results(event for event in _once(rollout.entries) if not (is_sub_agent and by_user(event)))
     for event in events:
         if isinstance(event, Call) and event.id:

@@ -49,6 +49,9 @@ def read(records: Records, clock: Clock) -> Reading:
 
 
 def _spans(record: Fields, position: str, clock: Clock) -> Iterator[Span]:
+    # Langfuse traces its own judges and experiments, in environments whose prefix it reserves.
+    if str((fields(record.get("trace")) or record).get("environment")).startswith("langfuse-"):
+        return
     if _is_observation(record):
         yield _observation(record, position, clock)
     elif _is_score(record):

@@ -47,7 +47,11 @@ _VALUE_OUT = (
 )
 _ARGUMENTS = ("gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args", "tool_arguments", "ai.toolCall.args")
 _RESULTS = ("gen_ai.tool.call.result", "gcp.vertex.agent.tool_response", "tool_response", "ai.toolCall.result")
-_SESSIONS = ("gen_ai.conversation.id", "session.id", "langfuse.session.id", "gcp.vertex.agent.session_id")
+_SESSIONS = (
+    *("gen_ai.conversation.id", "session.id", "langfuse.session.id", "gcp.vertex.agent.session_id"),
+    *("traceloop.association.properties.session_id", "traceloop.association.properties.thread_id"),
+    *("ai.telemetry.metadata.sessionId", "langsmith.metadata.session_id", "langsmith.metadata.thread_id"),
+)
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("user", "assistant", "tool")} | {
     "gen_ai.choice": "assistant"
 }
@@ -115,6 +119,8 @@ def _span(raw: Fields, resource: Attributes, position: str, clock: Clock) -> Spa
         _add_tool_content(span, attributes, named)
     else:
         _add_dialogue(span, attributes, named)
+    span.input = span.input or _moved(named, "input")
+    span.output = _moved(named, "output") if span.output is None else span.output
     for name, details in named:
         # Most evaluations are a model's, and the event does not say whose it is.
         if (
@@ -192,9 +198,6 @@ def _add_dialogue(span: Span, attributes: Attributes, events: list[tuple[Any, At
                 sent.append(message)
             elif not received and details.get("index") in (None, 0, "0"):
                 received.append(message)
-        elif span.is_fragment:  # AWS's distribution moves a span's content into a log record
-            sent += items(dig(details, "input", "messages"))
-            received += items(dig(details, "output", "messages"))
     span.input = (
         _listed(attributes, _MESSAGES_IN) or sent or first(attributes, "gcp.vertex.agent.llm_request", *_VALUE_IN)
     )
@@ -205,6 +208,17 @@ def _add_dialogue(span: Span, attributes: Attributes, events: list[tuple[Any, At
     )
     schemas = [dig(tool, "tool", "json_schema") for tool in items(listed_under(attributes, "llm.tools"))]
     span.tools = tool_descriptions(schemas or _listed(attributes, ("gen_ai.tool.definitions", "llm.request.functions")))
+
+
+def _moved(events: list[tuple[Any, Attributes]], side: str) -> Any:
+    """AWS's distribution moves a span's input and output into a log record, as messages even if they are none."""
+    messages = []
+    for message in (message for _, details in events for message in objects(dig(details, side, "messages"))):
+        content = message.get("content")
+        inner = first(content, "content", "message") if isinstance(content, dict) else content
+        messages.append({"role": message.get("role"), "content": inner})
+    is_data = len(messages) == 1 and isinstance(decoded(messages[0]["content"]), dict)
+    return messages[0]["content"] if is_data else messages or None
 
 
 def _listed(attributes: Attributes, prefixes: tuple[str, ...]) -> Any:

@@ -76,6 +76,8 @@ def any_value(value: Any) -> Any:
 def listed_under(attributes: Attributes, prefix: str) -> Any:
     """A list that may have been flattened to `prefix.0.role`, `prefix.0.content` and so on."""
     if (whole := attributes.get(prefix)) is not None:
+        if isinstance(whole, str) and whole[3:].startswith("message."):  # Phoenix's lists, in a CSV file
+            whole = decoded(whole)
         return whole if isinstance(whole, str) else [_nested(item) for item in items(whole)] or whole
     start = prefix + "."
     flat = {key[len(start) :]: value for key, value in attributes.items() if key.startswith(start)}
