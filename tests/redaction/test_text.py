@@ -14,6 +14,8 @@ PEM = "-----BEGIN RSA " + "PRIVATE KEY-----\n" + BODY + "\n" + BODY + "==\n"
 
 SELF_EVIDENT = [
     *(("email", value) for value in ["bob@example.com", "Ann.O'Neil+shop@mail.example.co.uk", "12345678@example.cn"]),
+    *(("email", value) for value in ["josé@example.com", "müller.ö@example.de"]),
+    ("secret", "123456789:AA" + "xY3" * 11),
     *(
         ("phone", value)
         for value in [

@@ -25,6 +25,7 @@ _VENDOR_KEYS = (
     r"(?:xox[abeoprs]|xapp)-[A-Za-z0-9-]{10}",
     r"(?:AKIA|ASIA)[A-Z0-9]{16}",
     r"(?:AIza|ya29\.|AGE-SECRET-KEY-)[A-Za-z0-9_-]{20}",
+    r"(?:bot)?[0-9]{8,10}:AA[A-Za-z0-9_-]{30}",
     r"(?:LTAI|AKID|AKLT)[A-Za-z0-9]{12}",
     r"(?:SG\.|eyJ)[A-Za-z0-9_-]{8,400}\.[A-Za-z0-9_-]{8}",
 )
@@ -95,8 +96,9 @@ SHAPES = (
     Shape(
         "email",
         r"(?:@|%40)[A-Za-z0-9-]+\.",
-        r"(?:(?<![A-Za-z0-9_%+\\-])|(?<=\\[nrt])|(?<=\\u[0-9a-f]{4})|(?<=\\)(?![nrtu]))(?<![A-Za-z0-9][.'])"
-        r"[A-Za-z0-9_](?:\.?[A-Za-z0-9_%+'-]){0,127}\.?(?:@|%40)(?:[A-Za-z0-9-]{1,63}+\.){1,8}[A-Za-z]{2,24}(?![A-Za-z])",
+        r"(?:(?<![A-Za-zÀ-ɏ0-9_%+\\-])|(?<=\\[nrt])|(?<=\\u[0-9a-f]{4})|(?<=\\)(?![nrtu]))(?<![A-Za-z0-9][.'])"
+        r"[A-Za-zÀ-ɏ0-9_](?:\.?[A-Za-zÀ-ɏ0-9_%+'-]){0,127}\.?"
+        r"(?:@|%40)(?:[A-Za-z0-9-]{1,63}+\.){1,8}[A-Za-z]{2,24}(?![A-Za-z])",
         # Neither a git remote nor an image for a dense screen is anybody's address.
         lambda value: not re.search(r"^git@|@[1-4]x\.(?:png|jpe?g|webp|gif|svg)$", value),
     ),

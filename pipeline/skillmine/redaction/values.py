@@ -25,6 +25,8 @@ MASK = re.compile(r"\{([a-z][a-z0-9_]*)(?::[0-9a-f]+)?\}")
 _TOKEN = re.compile(rf"{MASK.pattern}|{HAN.pattern}|[^\W_\u3400-\u9fff]+")
 _DIGITS = re.compile(r"\d{3}")
 _PROPER = r"[A-Z][^\W\d_]+(?:[ '-][A-Z][^\W\d_]+){0,2}"
+# Every name follows a word, so a capital that opens the text is none.
+_MAY_HAVE_SHAPE = re.compile(rf"(?s:.)[A-Z]|[\d/\\]|{HAN.pattern}|[a-f]-[a-f]{{4}}-")
 
 FieldPath = tuple[str, ...]
 Value = tuple[tuple[str, ...], str]  # its lower-case tokens, and its mask
@@ -158,9 +160,7 @@ class ValueMasker:
     def mask(self, text: str) -> str:
         """Also masks what only looks like a name, an address or an id, and leaves each mask with its type alone."""
         text = self._mask_known(MASK.sub(r"{\1}", text))
-        for pattern, replacement in _shapes():
-            text = pattern.sub(replacement, text)
-        return text
+        return _mask_shapes(text) if _MAY_HAVE_SHAPE.search(text) else text
 
     def _mask_known(self, text: str) -> str:
         if not self.kinds:
@@ -267,6 +267,13 @@ def _introduced() -> re.Pattern[str]:
     after_latin = rf"\b(?i:{latin}) (?!(?i:{common})\b)(?=[A-Z])"
     name = rf"{_PROPER}|(?![车个辆了一]){HAN.pattern}{{2,3}}(?!{HAN.pattern})"
     return re.compile(rf"(?P<before>{after_latin}|(?<![帮给替为])(?:{han}))(?P<name>{name})")
+
+
+@lru_cache(maxsize=16384)
+def _mask_shapes(text: str) -> str:
+    for pattern, replacement in _shapes():
+        text = pattern.sub(replacement, text)
+    return text
 
 
 @cache
