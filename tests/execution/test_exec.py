@@ -62,9 +62,16 @@ def test_runs_run_or_the_function_named_after_the_skill(tmp_path, code):
     assert run(tmp_path, code, {"a": 1, "b": 2}) == {"ok": True, "result": {"sum": 3}}
 
 
-def test_a_functions_own_arguments_are_asked_for(tmp_path):
-    error = run(tmp_path, "def do_it(a, b): return {}", {"a": 1})["error"]
-    assert (error["code"], error["parameters"]) == ("missing_parameter", ["b"])
+@pytest.mark.parametrize(
+    ("arguments", "missing"), [("a, b", "b"), ("b: int", "b"), ("b: 'str', c=1", "b"), ("order_id", "order_id")]
+)
+def test_a_functions_own_arguments_are_asked_for(tmp_path, arguments, missing):
+    error = run(tmp_path, f"def do_it({arguments}): return {{}}", {"a": 1})["error"]
+    assert (error["code"], error["parameters"]) == ("missing_parameter", [missing])
+
+
+def test_a_mistyped_workspace_is_named_as_the_cause(tmp_path):
+    assert "no workspace" in answer_of(tmp_path / "typo", "exec", "do-it")[1]["error"]["action"]
 
 
 def test_a_folder_with_only_code_runs_and_imports_its_neighbours_without_leaving_files(tmp_path):

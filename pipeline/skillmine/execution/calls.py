@@ -141,7 +141,9 @@ def _raise_own_error(skill: Skill, result: Any) -> None:
 
 def _unknown(workspace: Workspace, name: str) -> Failure:
     message = f"The library has no skill named {name[:100]!r}."
-    if folder_named(workspace.drafts_dir, name):
+    if not workspace.root.is_dir():
+        action = f"There is no workspace at {workspace.root}. A person must correct the path."
+    elif folder_named(workspace.drafts_dir, name):
         action = "It is a draft, and drafts never run. A person must approve it first."
     elif alike := get_close_matches(name[:100], [folder.name for folder in folders_in(workspace.skills_dir)]):
         action = f"Did you mean {' or '.join(alike)}?"

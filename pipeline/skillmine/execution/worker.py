@@ -99,6 +99,9 @@ def _takes_the_object(function: Callable[..., Any], parameter_names: set[str]) -
     first, *rest = arguments
     if first.name == "params" or first.kind is not first.POSITIONAL_OR_KEYWORD:
         return True
+    annotation = getattr(first.annotation, "__name__", first.annotation)
+    if annotation in ("str", "int", "float", "bool", "list") or first.name.endswith("_id"):
+        return False
     others = [p for p in rest if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     if any(p.default is p.empty or p.name in parameter_names for p in others):
         return False
