@@ -9,7 +9,7 @@ from skillmine.sample import sample_records
 from tests.orchestration.support import python
 from tests.support import write_log
 
-SLOW = {"torch", "prefect", "sentence_transformers", "transformers"}
+SLOW = {"torch", "prefect", "sentence_transformers", "transformers", "pandas"}
 
 
 def imported(folder, *arguments):

@@ -1,9 +1,12 @@
 import duckdb
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from skillmine.errors import SkillmineError
 from skillmine.store import database, vectors
+from skillmine.store.columns import insert
 from skillmine.store.database import reading, writing
 from skillmine.store.migrations import MIGRATIONS
 from tests.support import files_in, skillmine, write_log
@@ -72,3 +75,23 @@ def test_vectors_are_kept_by_encoder_and_text(path):
         positions, found = vectors.find(connection, "a", ["four", "three\0", "one"])
         assert dict(zip(positions, found.tolist(), strict=True)) == {1: made[2].tolist(), 2: made[0].tolist()}
         assert vectors.find(connection, "b", ["one"])[0] == []
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.none() | st.text() | st.just("2026-05-19 10:00:00"),
+            st.none() | st.datetimes(),
+            st.none() | st.booleans(),
+            st.none() | st.floats(allow_nan=False, allow_infinity=False),
+            st.lists(st.text()),
+        ),
+        min_size=1,
+        max_size=4,
+    )
+)
+def test_columns_arrive_as_they_are(rows):
+    with duckdb.connect() as connection:
+        connection.execute("CREATE TABLE t (a VARCHAR, b TIMESTAMP, c BOOLEAN, d DOUBLE, e VARCHAR[])")
+        insert(connection, "t", dict(zip("abcde", zip(*rows, strict=True), strict=True)))
+        assert connection.execute("FROM t").fetchall() == rows

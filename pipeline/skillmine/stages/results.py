@@ -60,7 +60,7 @@ def find_trajectories(workspace: Workspace, ids: Sequence[str]) -> list[Trajecto
 def load_traces(workspace: Workspace, trajectories: Sequence[Trajectory]) -> list[Trace]:
     """In the same order, less those whose conversation is no longer stored."""
     with reading(workspace.database) as database:
-        found = conversations.by_ids(database, [trajectory.conversation_id for trajectory in trajectories])
+        found = conversations.by_ids(database, [t.conversation_id for t in trajectories], [t.at for t in trajectories])
     return [Trace.of(t, found[t.conversation_id]) for t in trajectories if t.conversation_id in found]
 
 

@@ -11,7 +11,8 @@ import msgspec
 from skillmine.model.conversation import Conversation
 from skillmine.model.trajectory import Usage
 from skillmine.model.week import is_undated, week_bounds, week_of
-from skillmine.store.database import Connection, from_stored, insert, offered, texts, to_stored
+from skillmine.store.columns import insert, offered, texts
+from skillmine.store.database import Connection, from_stored, to_stored
 
 _FETCH_ROWS = 1024
 _decode = msgspec.json.Decoder(Conversation).decode
@@ -154,9 +155,14 @@ def stream(
         yield from ((_conversation(stored_id, body), placed_in) for stored_id, body, placed_in in rows)
 
 
-def by_ids(connection: Connection, ids: Sequence[str]) -> dict[str, Conversation]:
+def by_ids(connection: Connection, ids: Sequence[str], at: Sequence[datetime | None] = ()) -> dict[str, Conversation]:
+    """`at` gives a moment of each, which spares reading the other weeks."""
+    query, bounds = "SELECT id, body FROM conversations SEMI JOIN offered USING (id)", []
+    if (moments := [moment for moment in at if moment]) and len(moments) == len(ids):
+        query += " WHERE last_at >= ? AND first_at <= ?"
+        bounds = [to_stored(min(moments)), to_stored(max(moments))]
     with offered(connection, id=texts(ids)):
-        rows = connection.execute("SELECT id, body FROM conversations SEMI JOIN offered USING (id)").fetchall()
+        rows = connection.execute(query, bounds).fetchall()
     return {stored_id: _conversation(stored_id, body) for stored_id, body in rows}
 
 

@@ -3,14 +3,13 @@
 import logging
 import shutil
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import duckdb
-import pyarrow
 
 from skillmine.errors import SkillmineError
 from skillmine.store.migrations import MIGRATIONS
@@ -102,27 +101,9 @@ def _remove_companions(path: Path) -> None:
     shutil.rmtree(path.with_name(f"{path.name}.tmp"), ignore_errors=True)
 
 
-@contextmanager
-def offered(connection: Connection, **columns: Sequence[Any]) -> Iterator[None]:
-    """Make Python columns the table `offered`. Through Arrow they load thirty times as fast as row by row."""
-    connection.register("offered", pyarrow.table(columns))
-    yield
-    connection.unregister("offered")
-
-
-def insert(connection: Connection, table: str, columns: Mapping[str, Sequence[Any]]) -> None:
-    with offered(connection, **columns):
-        connection.execute(f"INSERT INTO {table} BY NAME FROM offered")
-
-
 def clear(connection: Connection) -> None:
     for (table,) in connection.execute("SELECT name FROM (SHOW TABLES) WHERE name <> 'migrations'").fetchall():
         connection.execute(f"TRUNCATE {table}")
-
-
-def texts(values: Sequence[str]) -> Any:
-    """A column that is text even when it is empty."""
-    return pyarrow.array(values, pyarrow.large_string())
 
 
 def to_stored(moment: datetime | None) -> datetime | None:

@@ -13,7 +13,8 @@ import numpy as np
 from skillmine.model.topic import Discovery, KnownTopic, Topic
 from skillmine.model.trajectory import Basis, Outcome, Trajectory, Verdict
 from skillmine.model.vectors import Vectors
-from skillmine.store.database import Connection, from_stored, insert, to_stored
+from skillmine.store.columns import insert
+from skillmine.store.database import Connection, from_stored, to_stored
 
 _BATCH_ROWS = 50_000
 _TOPIC_FIELDS = ("id", "name", "goal_tools", "keywords", "typical_requests", "related")
