@@ -113,7 +113,21 @@ def test_a_precondition_is_backed_only_by_rejections(package):
 def test_the_neighbour_says_when_not_to_use_it(package):
     assert package.skill.description.endswith("wants to book a study room (use book-study-room).")
     assert "study room" in package.skill.negative_examples[0].request
-    assert {case.expected_skill for case in package.cases if case.kind is CaseKind.BOUNDARY} == {"book-study-room"}
+
+
+def test_boundary_cases_from_a_neighbour_are_kept_from_its_own_router_requests():
+    borrowed = draft(reservations(), "room_desk", beside=[(renewals(), ["renew_loan"])]).cases
+    inputs = {case.input for case in borrowed if case.kind is CaseKind.BOUNDARY and case.expected_skill == "renew-loan"}
+
+    assert len(inputs) == 2
+    assert not inputs & set(draft(renewals(), "renew_loan").requests)
+
+
+def test_a_topic_too_small_for_a_draft_gives_requests_to_decline():
+    cases = draft(renewals(), "renew_loan", beside=[(searches(10), [])]).cases
+    declined = [case for case in cases if case.kind is CaseKind.BLIND_SPOT]
+
+    assert [(case.expected_skill, "papers" in case.input) for case in declined] == [(None, True)] * 2
 
 
 def test_no_test_case_is_among_the_routers_requests(package):

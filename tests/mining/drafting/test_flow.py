@@ -89,6 +89,13 @@ def test_steps_whose_order_varies_are_free():
     assert [step.any_order_with for step in steps] == [(), (steps[0].id,), ()]
 
 
+def test_calls_that_only_never_meet_are_no_alternatives():
+    paths = [("find_crate", "get_route"), ("find_crate", "get_route"), ("calculate",)]
+    steps = draft([calling(f"c{n}", *paths[n % 3]) for n in range(30)]).skill.steps
+
+    assert sorted(step.tools for step in steps) == [("calculate",), ("find_crate",), ("get_route",)]
+
+
 def test_the_goal_is_never_an_alternative():
     traces = [calling(f"c{n}", "get_route", "send_crate" if n % 4 else "send_pallet") for n in range(40)]
 
@@ -103,6 +110,27 @@ def test_a_lookup_for_another_request_of_the_conversation_is_no_step():
     steps = draft([trace(f"c{n}", turns(n)) for n in range(40)], "send_crate").skill.steps
 
     assert [tool for step in steps for tool in step.tools] == ["send_crate"]
+
+
+def test_a_later_question_that_earlier_results_answer_does_not_make_the_lookup_optional():
+    looked_up = [calling(f"c{n}", "get_route") for n in range(20)]
+    answered = [trace(f"a{n}", [user("And the crate?"), assistant("On its way.")]) for n in range(20)]
+    later = [replace(each, trajectory=replace(each.trajectory, position=1)) for each in answered]
+
+    assert not draft(looked_up + later).skill.steps[0].optional
+    assert draft(looked_up + answered).skill.steps[0].optional
+
+
+@pytest.mark.parametrize(
+    ("tool", "sentence"),
+    [
+        ("apply_coupon", "Call `apply_coupon` to apply the coupon (9/9)."),
+        ("crate_status", "Call `crate_status` to get the crate status (9/9)."),
+        ("frobnicate_crate", "Call `frobnicate_crate` (9/9)."),
+    ],
+)
+def test_a_step_says_only_what_its_tools_name_tells(tool, sentence):
+    assert draft([calling(f"c{n}", tool) for n in range(9)]).skill.steps[0].description == sentence
 
 
 def test_without_traces_no_flow_is_claimed():

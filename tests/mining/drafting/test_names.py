@@ -14,7 +14,7 @@ WORDINGS = {
         "wants to add something to their basket",
     ),
     "get-parking-fee": (
-        ["what is the fee for parking{}", "is there a fee for parking{}"],
+        ["what is the fee for parking{}", "how high is the fee for parking{}"],
         "asks about the parking fee",
     ),
     "troubleshoot-rejected-claim": (
@@ -22,6 +22,7 @@ WORDINGS = {
         "reports a problem with their rejected claim",
     ),
     "get-delivery-time": (["how long does a delivery take{}", "how long is the delivery{}"], "about the delivery time"),
+    "defrost-freezer": (["defrost the freezer{}", "can you defrost the freezer{}"], "wants to defrost the freezer"),
     "get-taxi": (["I need a taxi{}", "get me a taxi{}"], "asks for a taxi"),
     "reset-vpn": (["please reset my VPN{}", "can you reset my VPN{}"], "wants to reset their VPN"),
     "tuijian-shuji": (["给我推荐一本历史方面的书籍{}", "请推荐适合孩子的书籍{}"], "请求推荐书籍"),
@@ -57,6 +58,13 @@ def test_a_goal_tool_names_its_topic(tool, name, need):
 
     assert skill.name == name
     assert need in skill.description
+
+
+def test_a_tool_whose_verb_no_list_has_is_read_as_users_use_it():
+    skill = draft(said(["please laminate my poster{}", "laminate the poster{}"]), "laminate_wall_poster").skill
+
+    assert skill.name == "laminate-wall-poster"
+    assert "wants to laminate" in skill.description
 
 
 def test_where_no_phrase_reads_well_the_description_quotes_users():

@@ -1,6 +1,6 @@
 """Requests to quote: a standard one, one at the edge, and those that belong to the nearest other topics."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from heapq import nsmallest
@@ -21,7 +21,7 @@ from skillmine.mining.drafting.requests import (
 from skillmine.mining.drafting.sheet import Sheet, shorten
 from skillmine.mining.drafting.triggers import Rival, need, typical_phrases
 from skillmine.mining.drafting.work import Toolset, Work
-from skillmine.mining.requests import says
+from skillmine.mining.requests import opens_with, says
 from skillmine.model.skill import Case, CaseKind, Example
 from skillmine.redaction.values import MASK
 from skillmine.skillfile import code
@@ -103,14 +103,14 @@ def contrast(
     found = Contrast()
     for neighbour in sorted(neighbours, key=lambda n: (n.gist.is_chinese != gist.is_chinese, not n.flagged)):
         name = neighbour.topic.name if neighbour.flagged else None
-        typical, held_out = (
+        typical, lent = (
             [
                 request
                 for request in distinct_requests((works[m.id] for m in members if m.id in works), sheet)
                 if request.key not in taken
                 and neighbour.gist.score(request.stems) >= gist.score(request.stems) + CLEAR_MARGIN
             ]
-            for members in (neighbour.typical, neighbour.held_out)
+            for members in (neighbour.typical, neighbour.lent)
         )
         if not typical or (found.rivals and neighbour.gist.is_chinese != gist.is_chinese):
             continue
@@ -125,15 +125,30 @@ def contrast(
         belongs = sheet.say("examples.belongs", name=code(name)) if name else sheet.say("examples.no_skill")
         ended = sheet.say("examples.ended_in", tool=goals) if goals and not name else ""
         found.examples.append(_example(sheet, "negative_examples", closest, belongs, ended))
-        cases = sorted((r for r in held_out if r.key != closest.key), key=lambda r: -gist.score(r.stems))[:CASES_EACH]
+        cases = sorted((r for r in lent if r.key != closest.key), key=lambda r: -gist.score(r.stems))[:CASES_EACH]
         found.cases += [Case(request.text, name, CaseKind.BOUNDARY) for request in cases]
         taken.update(request.key for request in (closest, *cases))
     return found
 
 
+def blind_spots(sheet: Sheet, outsiders: Iterable[Work], own: Sequence[Request], gist: Gist) -> list[Case]:
+    """Requests that the router should decline."""
+    taken = {request.key for request in own}
+    return [
+        Case(request.text, None, CaseKind.BLIND_SPOT)
+        for request in distinct_requests(outsiders, sheet)
+        if request.key not in taken and not gist.core <= request.stems
+    ]
+
+
 def _is_awkward(request: Request) -> bool:
     too_much = len(request.text) > MAX_EXAMPLE_CHARS or len(MASK.findall(request.text)) > 1
-    return too_much or says(request.text, "thanks") or says(request.text, "leaning_words")
+    return (
+        too_much
+        or says(request.text, "thanks")
+        or says(request.text, "leaning_words")
+        or opens_with(request.text, "openers")
+    )
 
 
 def _calls(sheet: Sheet, work: Work) -> str:

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, groupby
 from statistics import fmean
 
 from skillmine.language import name_words
@@ -63,7 +63,7 @@ class Flow:
 
 def learn_flow(successes: Sequence[Work], goal_tools: Collection[str], toolset: Toolset) -> Flow:
     goals = _goal_actions(successes, goal_tools, toolset)
-    complete = [w for w in successes if (w.accepted_of(goals) if goals else w.accepted or not w.trace.calls)]
+    complete = [w for w in successes if (w.accepted_of(goals) if goals else w.accepted or _needed_no_call(w))]
     if not complete:
         return Flow((), successes)
     paths = [_path(work, goals) for work in complete]
@@ -144,6 +144,11 @@ def _goal_actions(successes: Sequence[Work], goal_tools: Collection[str], toolse
     return frozenset(goals)
 
 
+def _needed_no_call(work: Work) -> bool:
+    """A later request of a conversation may be answered from the results of earlier calls."""
+    return not work.trace.calls and not work.trace.trajectory.position
+
+
 def _path(work: Work, goals: Collection[Action]) -> tuple[list[Action], list[Action]]:
     """The accepted actions up to the last goal call, and those after it."""
     actions = [event.action for event in work.accepted]
@@ -164,6 +169,17 @@ def _group_alternatives(
     for action in usual:
         before = (set(sequences[i][: sequences[i].index(action)]) & required for i in users[action])
         place[action] = fmean(map(len, before))
+    contexts: dict[Action, Counter[tuple[str, str]]] = defaultdict(Counter)
+    for sequence in sequences:
+        tools = ["", *(action.tool for action, _ in groupby(sequence)), ""]
+        for (action, _), previous, following in zip(groupby(sequence), tools, tools[2:], strict=False):
+            contexts[action][previous, following] += 1
+
+    def serve_alike(first: Action, second: Action) -> bool:
+        """They share a word of their names, or the calls around them."""
+        named_alike = not set(name_words(first.tool)).isdisjoint(name_words(second.tool))
+        return named_alike or 2 * (contexts[first] & contexts[second]).total() >= contexts[second].total()
+
     groups, left = [], list(usual)
     while left:
         group, covered = [left[0]], set(users[left[0]])
@@ -172,6 +188,7 @@ def _group_alternatives(
                 other not in goals
                 and len(covered & users[other]) <= ALTERNATIVE_OVERLAP * len(users[other])
                 and abs(place[other] - place[group[0]]) <= 0.5
+                and serve_alike(group[0], other)
                 and toolset.changes_data(other) == toolset.changes_data(group[0])
             ):
                 group.append(other)

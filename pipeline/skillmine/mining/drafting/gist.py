@@ -135,6 +135,8 @@ def _heard(corpus: Corpus, texts: Sequence[str], *, has_goal: bool) -> Gist:
 def _with_tool(heard: Gist, tool: str, corpus: Corpus) -> Gist:
     """The tool's name says exactly what is done; the users' words say it better where the name is terse."""
     verb, named = tool_words(tool)
+    if not verb and len(named) > 1 and corpus.is_verb(named[0]):
+        verb, named = named[0], named[1:]
     if word_list("handover_words").intersection((verb, *named)) - {"ticket"}:
         return replace(heard, mood=Mood.HANDOVER, verb=verb or "use", subject=named, phrase=())
     if not named:

@@ -96,7 +96,8 @@ def _usual_questions(arguments: Sequence[Argument]) -> dict[str, str]:
     for question, answers in brought.items():
         most = max(map(len, answers.values()))
         often = [name for name, works in answers.items() if 2 * len(works) >= most]
-        owner = next((name for name in often if asks_for(question, name)), often[0])
+        named = [name for name in answers if asks_for(question, name)]
+        owner = max(named, key=lambda name: (len(stems(name)), len(answers[name])), default=often[0])
         if len(answers[owner]) >= QUESTION_SHARE * asked[owner] and voices(answers[owner]) >= MIN_USERS:
             owned.append((len(answers[owner]), question, owner))
     return {owner: question for _, question, owner in sorted(owned)}

@@ -21,6 +21,9 @@ MIN_NEIGHBOUR_SUCCESSES = 5
 MAX_DRAWN = 4000
 SUBJECT_SHARE = 0.5
 NEIGHBOUR_REQUESTS = 12
+MAX_LENT = 6
+OUTSIDERS = 2
+OUTSIDER_TOPICS = 8
 # A neighbour's traces show the calls that this topic's tool refused and another tool then took.
 NEIGHBOUR_TRACES = 120
 
@@ -31,8 +34,9 @@ class Neighbour:
     gist: Gist
     flagged: bool
     typical: Sequence[Trajectory]
-    held_out: Sequence[Trajectory]  # those that its own draft is likeliest to keep as test cases
+    lent: Sequence[Trajectory]
     sample: Sequence[Trajectory]
+    requests: frozenset[str]  # as logged
 
 
 @dataclass(frozen=True)
@@ -40,16 +44,18 @@ class Material:
     topic: Topic
     members: Sequence[Trajectory]  # most typical first
     neighbours: Sequence[Neighbour]
-    twins: Sequence[str] = ()  # the names of flagged topics that ask for the very same thing
+    twins: Sequence[str]  # the names of flagged topics that ask for the very same thing
+    lent: Sequence[Trajectory]
+    outsiders: Sequence[Trajectory]  # requests that no draft covers
 
     @property
     def trajectories(self) -> list[Trajectory]:
         """Every trajectory whose trace the draft needs."""
-        return [*self.members, *(t for n in self.neighbours for t in (*n.typical, *n.held_out, *n.sample))]
+        return [*self.members, *self.outsiders, *(t for n in self.neighbours for t in (*n.typical, *n.lent, *n.sample))]
 
     def useful(self, traces: Mapping[str, Trace]) -> list[Trace]:
         """Of the neighbours' samples, only the conversations that tried this topic's goal have anything to show."""
-        quoted = [*self.members, *(t for n in self.neighbours for t in (*n.typical, *n.held_out))]
+        quoted = [*self.members, *self.outsiders, *(t for n in self.neighbours for t in (*n.typical, *n.lent))]
         sampled = (traces[t.id] for n in self.neighbours for t in n.sample if t.id in traces)
         tried = (trace for trace in sampled if any(c.tool in self.topic.goal_tools for c in trace.conversation.calls))
         return [*(traces[t.id] for t in quoted if t.id in traces), *tried]
@@ -80,7 +86,14 @@ def gather(topic: Topic, discovery: Discovery, topics: Mapping[str, Topic]) -> M
         neighbours = _neighbours(topic, own, others_first, discovery, 2, near=False)
     flagged = (other for other in related if other.is_flagged(discovery.week, threshold=discovery.threshold))
     twins = [t.name for t in flagged if not topic.goal_tools and not t.goal_tools and _ask_alike(own, gist_of(t))]
-    return Material(topic, [member for member in drawn if member.id in chosen], neighbours, twins)
+    return Material(
+        topic,
+        [member for member in drawn if member.id in chosen],
+        neighbours,
+        twins,
+        _lent(_plain(topic)),
+        _outsiders(topic, discovery, topics),
+    )
 
 
 def _neighbours(
@@ -97,14 +110,35 @@ def _neighbours(
             continue
         if not other.goal_tools and any(_ask_alike(gist, neighbour.gist) for neighbour in found):
             continue
-        successes = [member for member in spread(other) if member.succeeded]
-        plain = ([member for member in successes if not member.other_goals] or successes)[:MAX_SUCCESSES]
-        held_out = nsmallest(NEIGHBOUR_REQUESTS, plain, key=lambda member: lot(request_key(member.request)))
+        plain = _plain(other)
         may_refuse = near and other.goal_tools and any(changes_data(tool) is not False for tool in topic.goal_tools)
         sample = _sample(spread(other), NEIGHBOUR_TRACES) if may_refuse else []
+        requests = frozenset(member.request for member in spread(other) if member.succeeded)
         flagged = other.is_flagged(discovery.week, threshold=discovery.threshold)
-        found.append(Neighbour(other, gist, flagged, plain[:NEIGHBOUR_REQUESTS], held_out, sample))
+        found.append(
+            Neighbour(
+                other, gist, flagged, plain[:NEIGHBOUR_REQUESTS], _lent(plain) if flagged else [], sample, requests
+            )
+        )
     return found
+
+
+def _outsiders(topic: Topic, discovery: Discovery, topics: Mapping[str, Topic]) -> list[Trajectory]:
+    """Typical requests of a topic that has no draft and is no splinter of one that has: the nearest, or else any."""
+
+    def has_draft(other: Topic) -> bool:
+        return other.is_flagged(discovery.week, threshold=discovery.threshold)
+
+    def rank(other: Topic) -> tuple[int, tuple[int, str]]:
+        return (*topic.related, other.id).index(other.id), lot(topic.id + other.id)
+
+    small = (t for t in topics.values() if not has_draft(t) and t.weekly_counts.total() >= MIN_NEIGHBOUR_SUCCESSES)
+    for other in nsmallest(OUTSIDER_TOPICS, small, key=rank):
+        drafted = [topic, *(topics[key] for key in other.related if key in topics and has_draft(topics[key]))]
+        gist = gist_of(other)
+        if not any(_may_be_the_same_job(each, gist_of(each), other, gist) for each in drafted):
+            return _plain(other)[:OUTSIDERS]
+    return []
 
 
 def _may_be_the_same_job(topic: Topic, own: Gist, other: Topic, gist: Gist) -> bool:
@@ -119,6 +153,18 @@ def _ask_alike(first: Gist, second: Gist) -> bool:
     verbs = {first.verb, second.verb}
     is_one_verb = len(verbs) == 1 or verbs <= word_list("asking_verbs")
     return is_one_verb and bool(first.phrase and second.phrase) and first.subject == second.subject
+
+
+def _plain(topic: Topic) -> list[Trajectory]:
+    """The most typical successes, by preference those whose conversations did nothing else."""
+    successes = [member for member in spread(topic) if member.succeeded]
+    return ([member for member in successes if not member.other_goals] or successes)[:MAX_SUCCESSES]
+
+
+def _lent(plain: Sequence[Trajectory]) -> list[Trajectory]:
+    """The requests that other drafts may use as test cases, and that the topic's own keeps from the router."""
+    distinct = {request_key(member.request): member for member in reversed(plain)}
+    return [distinct[key] for key in nsmallest(min(MAX_LENT, len(distinct) // 4), distinct, key=lot)]
 
 
 def spread(topic: Topic) -> Sequence[Trajectory]:

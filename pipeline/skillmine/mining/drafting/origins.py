@@ -23,7 +23,7 @@ MAX_TEXT_CHARS = 4000
 DISTINCTIVE_CHARS = 4
 
 _EXPRESSION = re.compile(r"[\w.]+\(.*\)", re.DOTALL)
-_SENTENCE = re.compile(r"(?:[^.!?。！？\n]|\.(?=\w)|(?<=\b[DM]r)\.|(?<=\b[MS][st])\.|(?<=\bMrs)\.)+[.!?。！？]?")
+_SENTENCE = re.compile(r"(?:[^.!?。！？\n]|\.(?=\w)|(?<=\b[DMdm]r)\.|(?<=\b[MS][st])\.|(?<=\bMrs)\.)+[.!?。！？]?")
 
 
 @dataclass(frozen=True, slots=True)

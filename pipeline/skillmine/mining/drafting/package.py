@@ -7,16 +7,16 @@ from skillmine.language import language_of
 from skillmine.mining.drafting import triggers
 from skillmine.mining.drafting.constraints import write_constraints
 from skillmine.mining.drafting.evidence import Census, write_evidence
-from skillmine.mining.drafting.examples import contrast, own_examples
+from skillmine.mining.drafting.examples import blind_spots, contrast, own_examples
 from skillmine.mining.drafting.flow import Flow, learn_flow
 from skillmine.mining.drafting.gist import gist_of
 from skillmine.mining.drafting.inputs import input_arguments, input_format, input_from_requests
-from skillmine.mining.drafting.material import Material
+from skillmine.mining.drafting.material import Material, request_key
 from skillmine.mining.drafting.origins import trace_arguments
 from skillmine.mining.drafting.outputs import endings_of, output_format
 from skillmine.mining.drafting.preconditions import find_preconditions
 from skillmine.mining.drafting.recovery import error_rules, find_failures, usual_failures
-from skillmine.mining.drafting.requests import distinct_requests, own_cases, share_out
+from skillmine.mining.drafting.requests import distinct_requests, own_cases, quotable, share_out
 from skillmine.mining.drafting.sheet import Sheet
 from skillmine.mining.drafting.steps import write_steps
 from skillmine.mining.drafting.work import Toolset, Work
@@ -53,7 +53,7 @@ def draft_package(material: Material, traces: Mapping[str, Trace], language: str
 
     gist = gist_of(topic)
     requests = distinct_requests(successes, sheet)
-    shares = share_out(requests, gist, neighbours)
+    shares = share_out(requests, gist, neighbours, {request_key(quotable(m.request, sheet)) for m in material.lent})
     phrases = triggers.typical_phrases(shares.kept, gist, neighbours)
     rest = contrast(sheet, neighbours, by_id, requests, gist)
     schema, input_notes = (
@@ -96,7 +96,8 @@ def draft_package(material: Material, traces: Mapping[str, Trace], language: str
         ),
         questions=(*sheet.questions, sheet.say("questions.policy")),
     )
-    cases = (*own_cases(shares, topic.name, input_fields, sheet), *rest.cases)
+    declined = blind_spots(sheet, (by_id[m.id] for m in material.outsiders if m.id in by_id), requests, gist)
+    cases = (*own_cases(shares, topic.name, input_fields, sheet), *rest.cases, *declined)
     return Package(skill, tuple(request.text for request in shares.kept), cases, tuple(sheet.claims))
 
 

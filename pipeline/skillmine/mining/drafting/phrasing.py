@@ -85,11 +85,11 @@ class Corpus:
         return self._spellings[word]
 
     def is_verb(self, word: str) -> bool:
-        return self.as_verb[word] >= EXTENSION_SHARE * len(self.spans[word]) > 0
+        return self.as_verb[word] >= EXTENSION_SHARE * len(self.spans.get(word, ())) > 0
 
     def is_noun(self, word: str) -> bool:
         spelt, spans = self.spelling(word), self.spans[word]
-        if is_predicate(spelt) or self.is_verb(word) or self._takes_object(word):
+        if is_predicate(spelt) or word in word_list("relatives") or self.is_verb(word) or self._takes_object(word):
             return False
         leads = word_list("determiners") | word_list("prepositions") - {"to"} | word_list("quantifiers")
         after_lead = sum(span.before in leads or is_content(span.before) for span in spans)

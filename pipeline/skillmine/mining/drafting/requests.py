@@ -1,6 +1,6 @@
 """A topic's distinct requests, shared out between the router's examples and the test cases."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -60,10 +60,14 @@ class Shares:
     margins: Mapping[Request, float]
 
 
+def quotable(request: str, sheet: Sheet) -> str:
+    return shorten(one_line(sheet.mask(request)), MAX_REQUEST_CHARS)
+
+
 def distinct_requests(works: Iterable[Work], sheet: Sheet) -> list[Request]:
     found: dict[str, Request] = {}
     for work in works:
-        text = shorten(one_line(sheet.mask(work.trace.trajectory.request)), MAX_REQUEST_CHARS)
+        text = quotable(work.trace.trajectory.request, sheet)
         key = request_key(text)
         if request_key(MASK.sub("", text)) if "{" in text else key:
             found.setdefault(key, Request(text, key)).works.append(work)
@@ -79,16 +83,24 @@ def alike(first: frozenset[str], second: frozenset[str]) -> bool:
     return len(first & second) >= ALIKE_SHARE * len(first | second)
 
 
-def share_out(requests: Sequence[Request], gist: Gist, neighbours: Sequence[Neighbour]) -> Shares:
-    """A covered case must say what it wants, and a request in a neighbour's words makes no fair case at all."""
+def share_out(
+    requests: Sequence[Request], gist: Gist, neighbours: Sequence[Neighbour], lent: Collection[str]
+) -> Shares:
+    """A covered case must say what it wants, and a request in a neighbour's words makes no fair case at all.
+
+    The router gets none of `lent`, the keys of the requests that other drafts test it with.
+    """
     margins = {request: margin(request.stems, gist, neighbours) for request in requests}
     ranked = sorted(
         requests,
         key=lambda r: (margins[r] < CLEAR_MARGIN, not r.stands_alone, -min(r.users, SEVERAL_USERS)),
     )
+    # The same words may have led to a neighbour's job too.
+    shared = {r for r in requests if any(r.works[0].trace.trajectory.request in n.requests for n in neighbours)}
     # The best requests stay, so that the draft has them to quote.
+    best = [request for request in ranked if request.key not in lent][:MIN_KEPT]
     drawn = sorted(
-        ranked[MIN_KEPT:],
+        (request for request in ranked if request not in best and request not in shared),
         key=lambda r: (margins[r] < CLEAR_MARGIN, margins[r] < STRAY_MARGIN, not r.stands_alone, r.lot),
     )
     clear = sum(margins[request] >= CLEAR_MARGIN for request in requests)
@@ -96,7 +108,7 @@ def share_out(requests: Sequence[Request], gist: Gist, neighbours: Sequence[Neig
     covered = drawn[: wanted if len(drawn) >= wanted else len(requests) // 2]
     unclear = [r for r in drawn[len(covered) :] if STRAY_MARGIN <= margins[r] < CLEAR_MARGIN and r.stems]
     edge = unclear[: min(MAX_EDGE_CASES, len(unclear) // 2)]
-    held_out = {*covered, *edge}
+    held_out = {*covered, *edge, *(request for request in requests if request.key in lent)}
     return Shares([request for request in ranked if request not in held_out][:MAX_REQUESTS], covered, edge, margins)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
+from skillmine.language import word_list
 from skillmine.mining.drafting.dialogue import (
     USUAL_SHARE,
     Line,
@@ -22,7 +23,7 @@ from skillmine.mining.drafting.origins import Argument, Use, is_id, sentences
 from skillmine.mining.drafting.outputs import Ending
 from skillmine.mining.drafting.preconditions import Precondition
 from skillmine.mining.drafting.sheet import Sheet
-from skillmine.mining.drafting.tokens import stems_of, tool_words
+from skillmine.mining.drafting.tokens import stem, stems_of, tool_words
 from skillmine.mining.drafting.wording import wording
 from skillmine.mining.drafting.work import Work
 from skillmine.model.skill import Step, StepKind
@@ -147,7 +148,8 @@ def _repeats(sheet: Sheet, node: Node, taking: Sequence[Work]) -> str:
     if node.changes_data and not node.actions[0].is_command and same >= max(2, len(runs) / 2):
         sheet.ask("twice", tool=sheet.action(node.actions[0]), count=same, total=len(taking))
     differing = Counter(name for run in runs for name in run[0] if is_id(name) and _differs(name, *run[:2]))
-    each = next((name for name, count in differing.items() if count >= USUAL_SHARE * len(runs)), None)
+    usual = (name for name, count in differing.items() if count >= USUAL_SHARE * len(runs))
+    each = None if node.actions[0].is_command else next(usual, None)
     return sheet.say("steps.repeated_for" if each else "steps.repeated", name=sheet.names([each or ""]), **counts)
 
 
@@ -176,7 +178,8 @@ def _purpose(sheet: Sheet, flow: Flow, node: Node, job: str) -> str:
         for verb, rest in (tool_words(a.tool) for a in actions)
     ]
     shared = [word for word in named[0][1] if all(word in rest for _, rest in named)]
-    return sheet.purpose(named[0][0] or ("" if node.changes_data else "get"), shared)
+    is_fact = not node.changes_data and shared and stem(shared[-1]) in word_list("checked_things") | word_list("facts")
+    return sheet.purpose(named[0][0] or ("get" if is_fact else ""), shared)
 
 
 def _usual_values(sheet: Sheet, node: Node, arguments: Sequence[Argument], taking: Sequence[Work]) -> Iterator[str]:

@@ -129,6 +129,11 @@ def _without_measures(tokens: list[str]) -> list[str]:
     return [token for at, token in enumerate(tokens) if at not in measures]
 
 
+def _is_unlisted_verb(word: str, following: Tokens) -> bool:
+    is_plain = is_content(word) and word.isalpha() and not word.endswith(("ed", "ing", "ly", "s"))
+    return is_plain and not word_list("object_starts").isdisjoint(following)
+
+
 @lru_cache(maxsize=32768)
 def verb_places(request: Tokens) -> Mapping[int, str]:
     """The words that are used as verbs, by their place."""
@@ -139,4 +144,6 @@ def verb_places(request: Tokens) -> Mapping[int, str]:
             found[at] = token
         elif token.endswith("ing") and stem(token) in verbs() and before in word_list("before_gerunds"):
             found[at] = stem(token)
+        elif before in (BREAK, "to", "please", "you") and _is_unlisted_verb(token, request[at + 1 : at + 2]):
+            found[at] = token
     return found

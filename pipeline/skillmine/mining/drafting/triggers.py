@@ -13,10 +13,10 @@ from skillmine.mining.drafting.origins import sentences
 from skillmine.mining.drafting.preconditions import Precondition
 from skillmine.mining.drafting.requests import Request, alike, margin
 from skillmine.mining.drafting.sheet import Sheet, shorten
-from skillmine.mining.drafting.tokens import is_content, is_predicate, stem, stems_of, tokens_of, verbs
+from skillmine.mining.drafting.tokens import is_content, is_predicate, stem, stems_of, tokens_of, tool_words, verbs
 from skillmine.mining.drafting.wording import wording
 from skillmine.mining.drafting.work import Work
-from skillmine.mining.requests import is_question, says
+from skillmine.mining.requests import is_question, opens_with, says
 from skillmine.model.skill import SkillKind
 from skillmine.redaction.values import MASK
 from skillmine.skillfile import code, escape
@@ -73,15 +73,19 @@ def _phrase(sheet: Sheet, gist: Gist) -> str:
 def typical_phrases(requests: Sequence[Request], gist: Gist, neighbours: Sequence[Neighbour] = ()) -> list[str]:
     """Short sentences of users that state the need and stand on their own, each unlike the others."""
     found = []
+    # The words of other jobs that the same conversations did.
+    goals = {goal for request in requests for goal in request.works[0].trace.trajectory.other_goals}
+    beside = {stem(word) for goal in goals for word in tool_words(goal)[1]} - gist.core
     for request in requests[:PHRASE_CANDIDATES]:
         for sentence in (said := sentences(request.text)):
             text = _without_opener(sentence).rstrip(".。!！")
             width = len(text) + len(HAN.findall(text))
             if MIN_PHRASE_WIDTH <= width <= MAX_PHRASE_WIDTH and not _QUOTING.search(text):
                 held = stems_of(text)
-                flaws = len(MASK.findall(text)) + says(text, "leaning_words") + (len(said) > 1) / 2 + (width > 60) / 4
-                flaws += not request.stands_alone
+                flaws = _flaws(text, gist) + (not request.stands_alone) + (len(said) > 1) / 2 + (width > 60) / 4
                 found.append((margin(held, gist, neighbours), flaws, text))
+    telling = gist.core | gist.shares.keys() & verbs()
+    found = [entry for entry in found if stems_of(entry[2]) & telling and not stems_of(entry[2]) & beside] or found
     enough = 0.6 * max((score for score, *_ in found), default=0)
     ranked = [
         text for score, _, text in sorted(found, key=lambda entry: (entry[0] < enough, entry[1])) if score > enough / 2
@@ -93,6 +97,14 @@ def typical_phrases(requests: Sequence[Request], gist: Gist, neighbours: Sequenc
             if len(chosen) < MAX_PHRASES and not any(alike(words_of(text), words_of(other)) for other in chosen):
                 chosen.append(text)
     return chosen or [shorten(_QUOTING.sub("", request.text), MAX_PHRASE_WIDTH) for request in requests[:1]]
+
+
+def _flaws(sentence: str, gist: Gist) -> float:
+    """How badly a sentence would read as an example of the need."""
+    held = stems_of(sentence)
+    leans = says(sentence, "leaning_words") + opens_with(sentence, "openers", "thanks")
+    vague = held.isdisjoint(map(stem, gist.subject)) / 2
+    return len(MASK.findall(sentence)) + leans + vague
 
 
 def _all_words(text: str) -> frozenset[str]:
@@ -185,7 +197,8 @@ def kind_of(gist: Gist, flow: Flow) -> SkillKind:
         return SkillKind.TASK_EXECUTION
     if gist.verb in word_list("analysis_verbs"):
         return SkillKind.ANALYSIS
-    acts = not flow.nodes and gist.verb in verbs() and gist.verb not in word_list("asking_verbs")
+    is_verb = gist.mood is Mood.COMMAND or gist.verb in verbs()
+    acts = not flow.nodes and is_verb and gist.verb not in word_list("asking_verbs")
     changes = any(node.changes_data for node in flow.nodes)
     return SkillKind.TASK_EXECUTION if acts or changes else SkillKind.QUESTION_ANSWERING
 
