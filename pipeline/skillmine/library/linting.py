@@ -51,10 +51,12 @@ def _is_vague(skill: Skill) -> bool:
 
 
 def _unconfirmed(steps: Sequence[Step]) -> Iterator[tuple[int, Step]]:
+    # Where steps are marked, an unmarked call to such a tool only asks it whether the change can be made.
+    marked = {tool for step in steps if step.changes_data for tool in step.tools}
     for number, step in enumerate(steps, 1):
         if step.kind is StepKind.CONFIRM and not step.optional:
             return
-        if step.changes_data or any(map(changes_data, step.tools)):
+        if step.changes_data or any(changes_data(tool) for tool in step.tools if tool not in marked):
             yield number, step
 
 

@@ -129,10 +129,8 @@ def _with_error_rows(text: str, table: list[str]) -> str:
         return _splice(document.lines, blocks[-1].start + 1, blocks[-1].start + 1, table[2:])
     section = next((section for section in document.sections if section.name == "error_handling"), None)
     written = "".join(document.lines[section.start + 1 : section.end]).strip() if section else ""
-    is_filler = written.startswith("*") and written.endswith("*") and "\n" not in written
-    return _with_section(
-        text, "error_handling", table if is_filler or not written else [*written.splitlines(), "", *table]
-    )
+    is_filler = re.fullmatch(r"\*.*\*|.{,5}", written)  # such as "None." or "无"
+    return _with_section(text, "error_handling", table if is_filler else [*written.splitlines(), "", *table])
 
 
 def _splice(lines: list[str], start: int, end: int, new: list[str]) -> str:

@@ -1,6 +1,6 @@
 """Places a run's drafts in `skills_drafts/`, around what people have decided."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
@@ -110,8 +110,9 @@ def _build(
 ) -> dict[str, Package]:
     # Drafts send a neighbour's requests to the skill that covers it, under that skill's own name.
     holds = filter(None, map(planner.hold_on, planner.survey.discovery.topics))
-    covered = {hold.topic.id: hold.holder.name for hold in holds if hold.holder.kind is Kind.SKILL}
-    discovery, ids = named(planner.survey.discovery, covered), {topic.id for topic in topics}
+    covered = {hold.topic.id: hold.holder for hold in holds if hold.holder.kind is Kind.SKILL}
+    discovery = named(planner.survey.discovery, {topic_id: holder.name for topic_id, holder in covered.items()})
+    ids = {topic.id for topic in topics}
     # A skill is compared with what agents do now, which the earlier weeks would outvote.
     wanted = [
         replace(topic, members=tuple(topic.in_week(discovery.week))) if topic.id in covered else topic
@@ -119,10 +120,20 @@ def _build(
         if topic.id in ids
     ]
     keys = {topic.id: (topic.id, topic.name, len(topic.members)) for topic in wanted}
-    if missing := [topic for topic in wanted if keys[topic.id] not in built]:
-        packages = build_packages(workspace, discovery, missing, progress)
+    missing: dict[str | None, list[Topic]] = defaultdict(list)
+    for topic in (topic for topic in wanted if keys[topic.id] not in built):
+        # An update is written in its skill's language.
+        skill = covered[topic.id].package if topic.id in covered else None
+        missing[skill.skill.language if skill else workspace.settings.drafts.language].append(topic)
+    for language, some in missing.items():
+        packages = build_packages(_drafting_in(workspace, language), discovery, some, progress)
         built.update({keys[topic_id]: package for topic_id, package in packages.items()})
     return {topic_id: built[key] for topic_id, key in keys.items()}
+
+
+def _drafting_in(workspace: Workspace, language: str | None) -> Workspace:
+    drafts = workspace.settings.drafts.model_copy(update={"language": language})
+    return Workspace(workspace.root, workspace.settings.model_copy(update={"drafts": drafts}))
 
 
 def _renewed_regroupings(workspace: Workspace, week: str, embed: Embed) -> dict[str, Regrouping]:

@@ -1,9 +1,12 @@
 """Looking at one draft or skill."""
 
+import os
 from difflib import get_close_matches
 from pathlib import Path
 
 from skillmine.errors import InputError
+from skillmine.library import find_skill
+from skillmine.library.names import folder_named
 from skillmine.model.skill import Package
 from skillmine.settings import Workspace
 from skillmine.skillfile import load_package, parse_skill, read_text, render_skill, skill_file
@@ -11,6 +14,9 @@ from skillmine.skillfile import load_package, parse_skill, read_text, render_ski
 
 def show_skill(workspace: Workspace, name_or_path: str) -> tuple[Package, str]:
     """The package and its text as Markdown. Where a draft and a skill share a name, the name means the skill."""
+    bare = folder_named(workspace.skills_dir, name_or_path.removeprefix(f"{workspace.skills_dir}{os.sep}"))
+    if bare and skill_file(bare) is None and (package := find_skill(workspace.skills_dir, bare.name)):
+        return package, render_skill(package.skill)  # nothing but code
     path = _locate(workspace, name_or_path)
     text = read_text(path)
     if path == skill_file(path.parent):

@@ -9,7 +9,7 @@ from skillmine.errors import InputError
 from skillmine.library import find_skill, load_skills
 from skillmine.library.history import read_history
 from skillmine.stages import approval, decisions
-from tests.library.shop import conversations, usual
+from tests.library.shop import by_job, conversations, usual
 
 
 def version(shop, name="cancel-order"):
@@ -203,3 +203,13 @@ def test_an_update_is_refused_once_its_skill_has_changed(shop):
     text = shop.edit("cancel-order", folder="skills")
     assert "has changed since" in shop("approve", "cancel-order").err
     assert shop.text("skills/cancel-order/SKILL.md") == text
+
+
+def test_an_update_is_in_the_language_of_its_skill_and_keeps_a_registrys_format(shop):
+    sections = "## description\n当用户想取消订单时使用。\n\n## execution_flow\n1. 调用 `cancel_order`\n"
+    shop.write("skills/cancel_order/SKILL.md", f"# 技能名：cancel_order\n\n{sections}")
+    assert by_job(shop.run())["cancel_order"]["covered_by"] == "cancel_order"
+    shop.do("approve", "cancel_order")
+    text = shop.text("skills/cancel_order/SKILL.md")
+    assert "# 技能名：cancel_order\n" in text and "`find_customer`" in text and "Call" not in text
+    assert [release.version for release in decisions.releases(shop.workspace, "cancel_order")] == ["0.1.0", "0.2.0"]

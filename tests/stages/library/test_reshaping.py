@@ -140,3 +140,15 @@ def test_lint_names_each_fault_and_passes_a_sound_skill(shop):
         ("reset-password", "unconfirmed-change"),
     }
     assert shop.do("lint", "book-repair") == "No findings.\n"
+
+
+def test_asking_a_tool_whether_a_change_can_be_made_needs_no_confirmation(empty_shop):
+    steps = "1. Call `book_room` to check.\n2. Ask for confirmation.\n3. Call `book_room`. *(changes data)*\n"
+    empty_shop.write_skill("book-room", "Use to reserve a hotel room.", f"## execution_flow\n{steps}")
+    assert [finding["code"] for finding in json.loads(empty_shop("lint", "--json").out)] == ["missing-section"]
+
+
+def test_a_skill_that_is_only_code_can_be_shown(empty_shop):
+    empty_shop.write("skills/add-up/main.py", "def run(params):\n    return {}\n")
+    assert empty_shop("show", "add-up", "--json").json["skill_id"] == "add_up"
+    assert "add-up" in empty_shop.do("show", empty_shop.skills / "add-up")
