@@ -95,3 +95,10 @@ def test_columns_arrive_as_they_are(rows):
         connection.execute("CREATE TABLE t (a VARCHAR, b TIMESTAMP, c BOOLEAN, d DOUBLE, e VARCHAR[])")
         insert(connection, "t", dict(zip("abcde", zip(*rows, strict=True), strict=True)))
         assert connection.execute("FROM t").fetchall() == rows
+
+
+def test_a_column_may_be_larger_than_a_batch(path):
+    body = "订单 A17\n" * 4_000_000
+    with writing(path) as connection:
+        insert(connection, "conversations", {"id": ["a", "b"], "body": [body, ""]})
+    assert query(path, "SELECT body FROM conversations") == [(body,), ("",)]

@@ -7,12 +7,12 @@ class ScheduleSettings(Section):
     """The `[schedule]` table."""
 
     cron: str = "0 6 * * 1"  # in the workspace's time zone
-    port: int | None = Field(None, ge=1, le=65535)  # of the server that `schedule` starts
-    retries: int = Field(2, ge=0, le=10)
-    retry_delay_s: float = Field(5, ge=0, le=3600)  # doubles at each retry
+    port: int | None = Field(default=None, ge=1, le=65535)  # of the server that `schedule` starts
+    retries: int = Field(default=2, ge=0, le=10)
+    retry_delay_s: float = Field(default=5, ge=0, le=3600)  # doubles at each retry
     dask: str | None = None  # "local", or a scheduler's address
-    dask_workers: int = Field(2, ge=1)  # of a local cluster
-    dask_timeout_s: float = Field(60, gt=0)  # how long to go without a scheduler or a worker
+    dask_workers: int = Field(default=2, ge=1)  # of a local cluster
+    dask_timeout_s: float = Field(default=60, gt=0)  # how long to go without a scheduler or a worker
 
     @field_validator("dask")
     @classmethod

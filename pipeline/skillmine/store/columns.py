@@ -3,19 +3,19 @@
 `pyarrow.array` and `to_numpy` import pandas, which would add a tenth to a quick run, so nothing here calls them.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
+from datetime import datetime, timedelta
 from typing import Any
 
-import msgspec
 import numpy as np
 import pyarrow
-import pyarrow.json
 
 from skillmine.model.vectors import Vectors
 from skillmine.store.database import Connection
 
-_encode = msgspec.json.Encoder(enc_hook=lambda numbers: numbers.tolist()).encode
+_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
+_NUMBERS = {pyarrow.int64(): np.int64, pyarrow.float32(): np.float32, pyarrow.float64(): np.float64}
 
 
 @contextmanager
@@ -37,7 +37,7 @@ def texts(values: Sequence[str]) -> Any:
 
 
 def integers(values: Sequence[int]) -> Any:
-    return _column(list(values), pyarrow.int64())
+    return _column(values, pyarrow.int64())
 
 
 def from_vectors(vectors: Vectors) -> Any:
@@ -49,14 +49,32 @@ def from_vectors(vectors: Vectors) -> Any:
 def to_vectors(column: Any) -> Vectors:
     if not len(column):
         return np.empty((0, 0), dtype=np.float32)
-    return np.concatenate([np.from_dlpack(chunk.flatten()) for chunk in column.chunks]).reshape(len(column), -1)
+    values = np.concatenate([np.from_dlpack(chunk.flatten()) for chunk in column.chunks], dtype=np.float32)
+    return values.reshape(len(column), -1)
 
 
 def _column(values: Sequence[Any], kind: Any) -> Any:
-    line = _encode({"values": values})
-    table = pyarrow.json.read_json(
-        pyarrow.BufferReader(line),
-        pyarrow.json.ReadOptions(use_threads=False, block_size=len(line)),
-        pyarrow.json.ParseOptions(explicit_schema=pyarrow.schema({"values": pyarrow.list_(kind)})),
-    )
-    return table["values"].chunk(0).values
+    """In Arrow's own layout: a bitmap of the values that are not None, and then the data."""
+    children, data = None, list[Any]()
+    if kind == pyarrow.string():
+        encoded = [value.encode() if value else b"" for value in values]
+        kind, data = pyarrow.large_string(), [_offsets(encoded), b"".join(encoded)]
+    elif pyarrow.types.is_list(kind):
+        children = [_column([item for value in values for item in value], kind.value_type)]
+        kind, data = pyarrow.large_list(children[0].type), [_offsets(values)]
+    elif kind == pyarrow.bool_():
+        data = [_bits(values)]
+    elif kind == pyarrow.timestamp("us"):
+        data = [np.array([((value or _EPOCH) - _EPOCH) // _MICROSECOND for value in values], dtype=np.int64)]
+    else:
+        data = [np.array([value or 0 for value in values], dtype=_NUMBERS[kind])]
+    buffers = [_bits([value is not None for value in values]), *data]
+    return pyarrow.Array.from_buffers(kind, len(values), list(map(pyarrow.py_buffer, buffers)), children=children)
+
+
+def _offsets(values: Sequence[Sized]) -> Any:
+    return np.cumsum([0, *map(len, values)], dtype=np.int64)
+
+
+def _bits(flags: Sequence[bool | None]) -> Any:
+    return np.packbits(np.array(flags, dtype=bool), bitorder="little")

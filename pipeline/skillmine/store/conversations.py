@@ -140,11 +140,10 @@ def holds(connection: Connection, *, sample: bool) -> bool:
 
 def in_weeks(connection: Connection, weeks: Sequence[str], zone: tzinfo) -> Iterator[tuple[Conversation, str | None]]:
     """Conversations that may have turns in the weeks, each with the week it was placed in if it has no times."""
-    bounds = [to_stored(moment) for week in weeks if not is_undated(week) for moment in week_bounds(week, zone)]
-    moments = sorted(filter(None, bounds)) or [None]
-    where = [("last_at >= ? AND first_at < ?", [moments[0], moments[-1]]), ("placed_in IN ?", [list(weeks)])]
-    for condition, values in where:  # apart, each can skip the blocks of other weeks
-        yield from stream(connection, condition, values)
+    # Apart, each query can skip the blocks of other weeks.
+    if bounds := [moment for week in weeks if not is_undated(week) for moment in week_bounds(week, zone)]:
+        yield from stream(connection, "last_at >= ? AND first_at < ?", [to_stored(min(bounds)), to_stored(max(bounds))])
+    yield from stream(connection, "placed_in IN ?", [list(weeks)])
 
 
 def stream(
