@@ -104,3 +104,14 @@ def test_a_topic_that_asks_for_the_same_thing_is_offered_for_a_merge_and_not_rul
 
     assert skill.negative_examples == ()
     assert any("merged" in question for question in skill.questions)
+
+
+@pytest.mark.parametrize(
+    ("frames", "is_ruled_out"),
+    [(["how do I get a fresh passport booklet{}"], False), (["cancel my passport{}"], True)],
+)
+def test_a_small_topic_on_the_same_subject_is_ruled_out_only_if_it_has_its_own_verb(frames, is_ruled_out):
+    small = requests_only(combined(frames, TAILS), "s")
+    skill = draft(said(WORDINGS["renew-passport"][0]), beside=[(small, [])]).skill
+
+    assert bool(skill.negative_examples) is is_ruled_out

@@ -116,9 +116,12 @@ def contrast(
             continue
         phrases = typical_phrases(typical, neighbour.gist)[:1]
         # A small topic's subject is too rough a guess to rule anything out.
-        is_sure = neighbour.flagged or neighbour.topic.goal_tools or neighbour.gist.mood is Mood.COMMAND
+        has_object = neighbour.gist.mood is Mood.COMMAND and not neighbour.gist.is_chinese
+        is_sure = neighbour.flagged or neighbour.topic.goal_tools or has_object
         told = neighbour.gist if is_sure else replace(neighbour.gist, phrase=())
-        found.rivals.append(Rival(need(sheet, told, phrases), name))
+        # It may even be this job in other words, and then a condition would turn the topic's own users away.
+        if is_sure or gist.score(frozenset(neighbour.gist.shares)) < gist.score(frozenset(gist.shares)) / 4:
+            found.rivals.append(Rival(need(sheet, told, phrases), name))
         telling = neighbour.gist.core - gist.core
         closest = min(typical, key=lambda r: (not r.stems & telling, _is_awkward(r), -gist.score(r.stems)))
         goals = sheet.names(neighbour.topic.goal_tools, "or")

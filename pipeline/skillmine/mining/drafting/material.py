@@ -10,6 +10,7 @@ from heapq import nsmallest
 
 from skillmine.language import changes_data, word_list
 from skillmine.mining.drafting.gist import Gist, Mood, gist_of
+from skillmine.mining.drafting.tokens import stem
 from skillmine.model.topic import Discovery, Topic
 from skillmine.model.trajectory import Trace, Trajectory
 
@@ -108,13 +109,15 @@ def _neighbours(
         gist = gist_of(other)
         if gist.mood is Mood.HANDOVER or _may_be_the_same_job(topic, own, other, gist):
             continue
+        flagged = other.is_flagged(discovery.week, threshold=discovery.threshold)
+        if not flagged and not other.goal_tools and _shares_its_subject(topic, own, gist):
+            continue
         if not other.goal_tools and any(_ask_alike(gist, neighbour.gist) for neighbour in found):
             continue
         plain = _plain(other)
         may_refuse = near and other.goal_tools and any(changes_data(tool) is not False for tool in topic.goal_tools)
         sample = _sample(spread(other), NEIGHBOUR_TRACES) if may_refuse else []
         requests = frozenset(member.request for member in spread(other) if member.succeeded)
-        flagged = other.is_flagged(discovery.week, threshold=discovery.threshold)
         found.append(
             Neighbour(
                 other, gist, flagged, plain[:NEIGHBOUR_REQUESTS], _lent(plain) if flagged else [], sample, requests
@@ -136,7 +139,8 @@ def _outsiders(topic: Topic, discovery: Discovery, topics: Mapping[str, Topic]) 
     for other in nsmallest(OUTSIDER_TOPICS, small, key=rank):
         drafted = [topic, *(topics[key] for key in other.related if key in topics and has_draft(topics[key]))]
         gist = gist_of(other)
-        if not any(_may_be_the_same_job(each, gist_of(each), other, gist) for each in drafted):
+        gists = [(each, gist_of(each)) for each in drafted]
+        if not any(_may_be_the_same_job(*each, other, gist) or _shares_its_subject(*each, gist) for each in gists):
             return _plain(other)[:OUTSIDERS]
     return []
 
@@ -153,6 +157,13 @@ def _ask_alike(first: Gist, second: Gist) -> bool:
     verbs = {first.verb, second.verb}
     is_one_verb = len(verbs) == 1 or verbs <= word_list("asking_verbs")
     return is_one_verb and bool(first.phrase and second.phrase) and first.subject == second.subject
+
+
+def _shares_its_subject(topic: Topic, own: Gist, small: Gist) -> bool:
+    """A small topic about the same thing is mostly the same job in other words, unless it has a verb of its own."""
+    telling = {stem(word) for word in (*own.subject[-1:], *topic.keywords[:1])}
+    has_own_verb = small.mood is Mood.COMMAND and small.verb not in {own.verb, *own.shares, *word_list("asking_verbs")}
+    return not has_own_verb and any(small.shares.get(word, 0) >= SUBJECT_SHARE for word in telling)
 
 
 def _plain(topic: Topic) -> list[Trajectory]:

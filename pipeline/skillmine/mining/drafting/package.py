@@ -74,7 +74,7 @@ def draft_package(material: Material, traces: Mapping[str, Trace], language: str
         name=topic.name,
         description=triggers.describe(sheet, gist, phrases, rest.rivals, backed),
         language=sheet.language,
-        tags=tuple(triggers.tags_of(sheet, gist, kind, topic.keywords)),
+        tags=tuple(triggers.tags_of(sheet, gist, kind)),
         kind=kind,
         when_to_use=tuple(triggers.when_to_use(sheet, gist, flow, requests, successes)),
         required=tuple(triggers.required_conditions(sheet, gist, phrases, backed)),

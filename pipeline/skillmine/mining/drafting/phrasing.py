@@ -191,7 +191,8 @@ class Corpus:
 
         spans = self.spans[head]
         for _ in range(MAX_SUBJECT_WORDS - 1):
-            longer = _longest_run(spans, lambda word: stem(word) in nouns)
+            # A Chinese noun phrase ends with its head.
+            longer = _longest_run(spans, lambda word: stem(word) in nouns, rightwards=head.isascii())
             if len(longer) < EXTENSION_SHARE * len(self.spans[head]):
                 break
             spans = longer
@@ -254,11 +255,11 @@ def _verbs_before(span: Span) -> dict[int, str]:
     }
 
 
-def _longest_run(spans: Iterable[Span], belongs: Callable[[str], bool]) -> list[Span]:
+def _longest_run(spans: Iterable[Span], belongs: Callable[[str], bool], *, rightwards: bool = True) -> list[Span]:
     """The most spans that one more word, on either side, extends alike."""
     grown = defaultdict(list)
     for request, start, end in spans:
-        if belongs(request[end]):
+        if rightwards and belongs(request[end]):
             grown["after", stem(request[end])].append(Span(request, start, end + 1))
         if belongs(request[start - 1]):
             grown["before", stem(request[start - 1])].append(Span(request, start - 1, end))

@@ -42,6 +42,8 @@ def stem(word: str) -> str:
         if base != word and (known := [form for form in (base, base + "e", base[:-1]) if form in verbs()]):
             return known[0]
     word = word.removesuffix("'s")
+    if word.removesuffix("s") in word_list("nouns_in_ie"):
+        return word.removesuffix("s")
     if len(word) < 4 or not word.endswith("s") or word.endswith(("ss", "us", "is")):
         return word
     return word[:-3] + "y" if word.endswith("ies") else re.sub(r"(?<=ss|ch|sh|us)es$|(?<=x)es$|s$", "", word)

@@ -27,7 +27,7 @@ CHOICE = 12
 PHRASE_CANDIDATES = 40
 MIN_PHRASE_WIDTH, MAX_PHRASE_WIDTH = 12, 90
 MIN_TAGS, MAX_TAGS = 3, 5
-TAG_SHARE = 0.3
+TAG_SHARE, RARE_TAG_SHARE = 0.3, 0.2
 SHOWN_TERMS = 5
 COMPANION_SHARE = 0.15
 
@@ -139,7 +139,7 @@ def when_to_use(
 ) -> list[str]:
     lines = []
     held = {work: request.stems for request in requests for work in request.works}
-    terms = [term for term in _usual_terms(gist) if sheet.is_public(term)][:SHOWN_TERMS]
+    terms = [term for term in _usual_terms(gist) or gist.terms if sheet.is_public(term)][:SHOWN_TERMS]
     counts = {term: sum(stem(term) in found for found in held.values()) for term in terms}
     if counts:
         listed = (sheet.share(sheet.quote(t), counts[t], len(held)) for t in sorted(counts, key=lambda t: -counts[t]))
@@ -159,7 +159,7 @@ def when_to_use(
 
 
 def _usual_terms(gist: Gist) -> list[str]:
-    return [term for at, term in enumerate(gist.terms) if gist.shares[stem(term)] >= TAG_SHARE or at < 2]
+    return [term for term in gist.terms if gist.shares[stem(term)] >= TAG_SHARE]
 
 
 def required_conditions(sheet: Sheet, gist: Gist, phrases: Sequence[str], backed: Sequence[Precondition]) -> list[str]:
@@ -203,11 +203,12 @@ def kind_of(gist: Gist, flow: Flow) -> SkillKind:
     return SkillKind.TASK_EXECUTION if acts or changes else SkillKind.QUESTION_ANSWERING
 
 
-def tags_of(sheet: Sheet, gist: Gist, kind: SkillKind, keywords: Sequence[str]) -> list[str]:
-    """The words of the name and the usual words; rarer keywords and the kind only make up the number."""
+def tags_of(sheet: Sheet, gist: Gist, kind: SkillKind) -> list[str]:
+    """The words of the name and the usual words; rarer ones and the kind only make up the number."""
     usual = [term for term in _usual_terms(gist) if not is_predicate(term) and term not in word_list("light_verbs")]
     tags: dict[str, str] = {}
-    for limit, candidates in ((MAX_TAGS, (gist.verb, *gist.subject, *usual)), (MIN_TAGS, (*gist.terms, *keywords))):
+    rarer = [term for term in gist.terms if gist.shares[stem(term)] >= RARE_TAG_SHARE]
+    for limit, candidates in ((MAX_TAGS, (gist.verb, *gist.subject, *usual)), (MIN_TAGS, rarer)):
         for word in candidates:
             is_word = (
                 is_content(word) and word.isalnum() and word not in word_list("light_verbs") and sheet.is_public(word)
