@@ -132,10 +132,17 @@ def speed(corpus, model):
         first, cached = (seconds(lambda: Router.load(folder).route("hello")) for _ in range(2))
         router = Router.load(folder)
         batch = seconds(router.route_batch, texts)
-        pairs = [(seconds(encoder.encode, [text]), seconds(router.route, text)) for text in texts[::11]]
+        # In turns of 100, not one by one: threads that spin after a route must not count towards the next embedding.
+        turns = [texts[start::55] for start in range(5)]
+        pairs = [(each(lambda text: encoder.encode([text]), turn), each(router.route, turn)) for turn in turns]
     embedding, route = np.median(pairs, axis=0) * 1000
     print(f"First load: {first:.1f} s. Cached load: {cached:.2f} s. A batch of {len(texts):,}: {batch:.1f} s.")
-    print(f"Median warm route: {route:.2f} ms; its embedding: {embedding:.2f} ms; ratio {route / embedding:.2f}.\n")
+    print(f"Warm route: {route:.2f} ms; its embedding: {embedding:.2f} ms; ratio {route / embedding:.2f}.\n")
+
+
+def each(function, texts):
+    time.sleep(0.5)
+    return seconds(lambda: [function(text) for text in texts]) / len(texts)
 
 
 def seconds(function, *arguments):

@@ -101,18 +101,18 @@ class Index:
 
     def signals(self, texts: Sequence[str], vectors: Vectors) -> Signals:
         queries = _centred(texts, vectors, self.origins)
-        cosines = queries @ self.vectors.T
+        cosines = _product(queries, self.vectors.T)
         ngrams = (Vocabulary(self.hashes, self.idf).weigh(texts) @ self._postings).toarray()
         negative = np.full((len(texts), len(self.starts)), -1, dtype=np.float32)
         if len(self.negatives):
             owners, firsts = np.unique(self.negative_owners, return_index=True)
-            negative[:, owners] = np.maximum.reduceat(queries @ self.negatives.T, firsts, axis=1)
+            negative[:, owners] = np.maximum.reduceat(_product(queries, self.negatives.T), firsts, axis=1)
         tightness = np.maximum(np.linalg.norm(self._means, axis=1), 1e-6)
         return Signals(
             nearest=np.maximum.reduceat(cosines * self.weights, self.starts, axis=1),
-            centre=queries @ self._means.T / tightness,
+            centre=_product(queries, self._means.T) / tightness,
             ngrams=np.maximum.reduceat(ngrams * self.weights, self.starts, axis=1),
-            regression=_kernel(cosines, ngrams) @ self.coefficients,
+            regression=_product(_kernel(cosines, ngrams), self.coefficients),
             negative=negative,
             requests=self.requests,
             tightness=tightness,
@@ -140,6 +140,12 @@ def _centred(texts: Sequence[str], vectors: Vectors, origins: Vectors) -> Vector
     moved = vectors - origins[[LANGUAGES.index(language_of([text])) for text in texts]]
     unit: Vectors = moved / np.maximum(np.linalg.norm(moved, axis=1, keepdims=True), 1e-6)
     return unit
+
+
+def _product(rows: Vectors, matrix: Vectors) -> Vectors:
+    """One row is multiplied without BLAS, whose threads would then spin for longer than the whole route takes."""
+    product: Vectors = np.einsum("ij,jk->ik", rows, matrix) if len(rows) == 1 else rows @ matrix
+    return product
 
 
 def _kernel(cosines: Vectors, ngrams: Vectors) -> Vectors:
