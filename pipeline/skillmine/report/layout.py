@@ -13,7 +13,7 @@ ASPECT = 1.45  # width over height
 _FILL = 0.36  # the share of the map that the discs cover
 _GAP = 0.42  # between discs, in mean radii
 _NEIGHBOURS = 3
-_PROJECTION_STEPS = 200
+_PROJECTION_STEPS = 120
 _PACKING_STEPS = 60
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 

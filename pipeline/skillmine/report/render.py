@@ -7,7 +7,7 @@ from importlib import resources
 from typing import Any
 from urllib.parse import quote
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from skillmine.model.week import is_undated, monday, week_label
@@ -43,6 +43,8 @@ def render_summary(contents: Contents, language: str, page_name: str) -> str:
 def _environment(contents: Contents, language: str, **options: Any) -> Environment:
     environment = Environment(
         loader=PackageLoader("skillmine.report"),
+        # Compiling costs as much as rendering. The key leaves out the options below, so raise the 1 when they change.
+        bytecode_cache=FileSystemBytecodeCache(pattern="skillmine-1-%s.cache"),
         undefined=StrictUndefined,
         optimized=False,  # each template is rendered once, so optimising it costs more than it saves
         trim_blocks=True,

@@ -7,6 +7,7 @@ from itertools import cycle
 from math import ceil
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from skillmine.model.topic import Discovery, Topic
 from skillmine.model.trajectory import Trajectory
@@ -16,7 +17,7 @@ from skillmine.report.layout import ASPECT, Array, place_discs, place_members, p
 WIDTH = 1000
 HEIGHT = round(WIDTH / ASPECT)
 MAX_DISCS = 300
-MAX_DOTS = 2000  # shared among the discs, rounded up in each
+MAX_DOTS = 1200  # shared among the discs, rounded up in each
 MAX_DOTS_IN_DISC = 80
 MAX_STRAYS = 150
 
@@ -64,6 +65,12 @@ class TopicMap:
 
 
 def map_topics(discovery: Discovery, vectors_of: Callable[[list[str]], Vectors]) -> TopicMap:
+    # Hundreds of small products: BLAS threads would spin between them, at ten times the cost.
+    with threadpool_limits(1, "blas"):
+        return _map(discovery, vectors_of)
+
+
+def _map(discovery: Discovery, vectors_of: Callable[[list[str]], Vectors]) -> TopicMap:
     in_week = [(topic, members) for topic in discovery.topics if (members := _drawable(topic.members, discovery.week))]
     drawn = sorted(in_week, key=lambda pair: -len(pair[1]))[:MAX_DISCS]
     if not drawn:
