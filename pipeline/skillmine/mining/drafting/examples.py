@@ -28,7 +28,7 @@ from skillmine.skillfile import code
 
 MAX_EXAMPLE_CHARS = 240
 STANDARD_EXAMPLES = 2
-CANDIDATES = 30
+CANDIDATES = 20
 MAX_SHOWN_CALLS = 10
 CASES_EACH = 2
 
@@ -146,12 +146,7 @@ def blind_spots(sheet: Sheet, outsiders: Iterable[Work], own: Sequence[Request],
 
 def _is_awkward(request: Request) -> bool:
     too_much = len(request.text) > MAX_EXAMPLE_CHARS or len(MASK.findall(request.text)) > 1
-    return (
-        too_much
-        or says(request.text, "thanks")
-        or says(request.text, "leaning_words")
-        or opens_with(request.text, "openers")
-    )
+    return too_much or says(request.text, "thanks", "leaning_words") or opens_with(request.text, "openers")
 
 
 def _calls(sheet: Sheet, work: Work) -> str:

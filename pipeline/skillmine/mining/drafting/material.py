@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from heapq import nsmallest
+from itertools import chain
 
 from skillmine.language import changes_data, word_list
 from skillmine.mining.drafting.gist import Gist, Mood, gist_of
@@ -93,7 +94,7 @@ def gather(topic: Topic, discovery: Discovery, topics: Mapping[str, Topic]) -> M
         neighbours,
         twins,
         _lent(_plain(topic)),
-        _outsiders(topic, discovery, topics),
+        _outsiders(topic, own, discovery, topics),
     )
 
 
@@ -126,7 +127,7 @@ def _neighbours(
     return found
 
 
-def _outsiders(topic: Topic, discovery: Discovery, topics: Mapping[str, Topic]) -> list[Trajectory]:
+def _outsiders(topic: Topic, own: Gist, discovery: Discovery, topics: Mapping[str, Topic]) -> list[Trajectory]:
     """Typical requests of a topic that has no draft and is no splinter of one that has: the nearest, or else any."""
 
     def has_draft(other: Topic) -> bool:
@@ -137,9 +138,9 @@ def _outsiders(topic: Topic, discovery: Discovery, topics: Mapping[str, Topic]) 
 
     small = (t for t in topics.values() if not has_draft(t) and t.weekly_counts.total() >= MIN_NEIGHBOUR_SUCCESSES)
     for other in nsmallest(OUTSIDER_TOPICS, small, key=rank):
-        drafted = [topic, *(topics[key] for key in other.related if key in topics and has_draft(topics[key]))]
+        near = (topics[key] for key in other.related if key in topics and key != topic.id)
         gist = gist_of(other)
-        gists = [(each, gist_of(each)) for each in drafted]
+        gists = chain([(topic, own)], ((each, gist_of(each)) for each in near if has_draft(each)))
         if not any(_may_be_the_same_job(*each, other, gist) or _shares_its_subject(*each, gist) for each in gists):
             return _plain(other)[:OUTSIDERS]
     return []
