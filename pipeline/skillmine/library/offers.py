@@ -43,7 +43,7 @@ def _new_evidence(draft: Path, present: Files, fresh: Files) -> dict[str, bytes]
     origin = read_origin(draft)
     if origin is None:
         return {}
-    taken = {}
+    taken: dict[str, bytes] = {}
     # Requests and test cases are dealt from one pile and must not overlap, so they are replaced together.
     for paths in ((REQUESTS_FILE, CASES_FILE), (EVIDENCE_FILE,)):
         if all((digest(present[path]) if path in present else None) == origin.files.get(path) for path in paths):

@@ -55,7 +55,7 @@ class Page:
     def item(self, name: str) -> Item:
         return find_item(self.desk.overview().queue, name)
 
-    def render(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    def render(self, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
         query = {key: value for key, value in self.request.query_params.items() if key != "notice"}
         html = (
             _environment(self.say.language)

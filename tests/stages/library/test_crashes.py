@@ -61,7 +61,13 @@ def test_a_run_killed_at_any_write_ends_as_an_undisturbed_one(shop, tmp_path, mo
     assert any(path.startswith("skills_updates/forgotten-login/") for path in expected)
 
     built, build = {}, drafts.build_packages
-    monkeypatch.setattr(drafts, "build_packages", lambda *given: built or built.update(build(*given)) or built)
+
+    def build_once(workspace, discovery, topics, progress):
+        if missing := [topic for topic in topics if topic.id not in built]:
+            built.update(build(workspace, discovery, missing, progress))
+        return {topic.id: built[topic.id] for topic in topics}
+
+    monkeypatch.setattr(drafts, "build_packages", build_once)
     embed = drafts.embedder(shop.workspace)
     monkeypatch.setattr(drafts, "embedder", lambda workspace: embed)
     for lifetime in range(1000):
