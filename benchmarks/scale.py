@@ -94,7 +94,7 @@ def ingest(folder: Path, share: float) -> None:
 
 def weeks(folder: Path, share: float) -> None:
     """Both workspaces have run last week, and then get the whole folder of logs with one week more."""
-    weekly, costs = round(10_000 * share), []
+    weekly, costs = round(4000 * share), []
     files = [logs.write(folder / f"{week}.jsonl", logs.repeating(weekly, week)) for week in range(MANY_WEEKS + 1)]
     for stored in FEW_WEEKS, MANY_WEEKS:
         workspace, earlier = folder / f"{stored}-weeks", files[-1 - stored : -1]

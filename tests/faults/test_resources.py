@@ -1,8 +1,9 @@
 import os
-import socket
 import subprocess
 import sys
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from random import Random
+from threading import Thread
 
 import duckdb
 import pytest
@@ -83,15 +84,28 @@ def test_the_way_out_of_a_damaged_database_works_though_its_log_of_writes_stays(
 def test_a_model_that_cannot_be_downloaded_is_named_and_the_logs_stay_stored(scenes, tmp_path):
     scene = scenes["first"]
     root = scene.copy(tmp_path)
-    with socket.socket() as refusing:
-        refusing.bind(("127.0.0.1", 0))
+    asked = []
+
+    class Blocking(BaseHTTPRequestHandler):
+        """As a company's proxy does. A closed port ends the same way, after a minute of the hub client's retries."""
+
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(403)
+
+        do_HEAD = do_GET
+
+    with HTTPServer(("127.0.0.1", 0), Blocking) as hub:
+        Thread(target=hub.serve_forever, daemon=True).start()
         env = {name: value for name, value in os.environ.items() if not name.startswith(("HF_", "SENTENCE_"))} | {
-            "HF_ENDPOINT": f"http://127.0.0.1:{refusing.getsockname()[1]}",
+            "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
             "HF_HOME": str(tmp_path / "hub"),
             "SKILLMINE_CACHE": str(tmp_path / "cache"),
             "no_proxy": "127.0.0.1",
         }
         ran = python("-m", "skillmine", *scene.arguments, "--json", "--workspace", root, env=env)
+        hub.shutdown()
+    assert asked
     assert_short_message(ran, 1, "could not be downloaded", "skillmine.toml")
     assert not list((tmp_path / "cache").rglob("*.json")), "a failed download must not be remembered"
     assert start(root, ["run"]).finish().json == scene.undisturbed.json

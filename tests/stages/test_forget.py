@@ -175,6 +175,7 @@ def test_an_unknown_user_deletes_nothing_and_is_remembered(workspace, tmp_path):
         (["--user", USER, "--before", "2025-09-02"], "either"),
         (["--user", " "], "empty"),
         (["--before", "02/09/2025"], "%Y-%m-%d"),
+        (["--before", "0001-01-01"], "Check its year"),
         (["--before", "2925-09-02"], "in the future"),
     ],
 )

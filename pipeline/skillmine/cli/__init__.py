@@ -52,6 +52,7 @@ def main(arguments: list[str] | None = None) -> None:
     logger.handlers = [StderrHandler()]
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    logging.getLogger("sentence_transformers").setLevel(logging.ERROR)  # its notes on a failed download bury ours
     try:
         build_app()(arguments, prog_name="skillmine")
     except SkillmineError as error:

@@ -42,6 +42,8 @@ def forget(workspace: Workspace, *, users: Sequence[str] = (), before: date | No
     """The database changes last, so after a crash the same call finds the conversations again and finishes."""
     if not all(user.strip() for user in users):
         raise InputError("A user's id is empty. Give it as the logs' user_id has it.")
+    if before and before.year < 1970:
+        raise InputError(f"{before} is earlier than any log. Check its year.")
     if not workspace.data_dir.is_dir():
         raise InputError(f"{workspace.root} has no data folder. Name the workspace with --workspace.")
     with hold(workspace), hold_library(workspace):

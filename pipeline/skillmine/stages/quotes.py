@@ -42,7 +42,7 @@ def find_quotes(
                     places[mark].append((path, number))
     if not places:
         return {}
-    by_id, by_words = places.keys() & set(map(_id_mark, user_ids)), set()
+    by_id, by_words = places.keys() & set(map(_id_mark, user_ids)), set[str]()
     for conversation in conversations:
         by_id.update(filter(places.__contains__, (_id_mark(conversation.id), f"#{conversation.id}")))
         by_words.update(filter(places.__contains__, _conversation_marks(conversation)))
