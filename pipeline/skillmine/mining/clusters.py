@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skillmine.mining.grouping import assign_texts, group_texts, holds_several_topics
+from skillmine.language import changes_data
+from skillmine.mining.grouping import group_texts, join_groups
 from skillmine.mining.grouping.sampling import VectorsOf, centre_of, in_chunks, sample
+from skillmine.mining.grouping.space import focus, meanings_of
 from skillmine.model.trajectory import Trajectory
 from skillmine.model.vectors import Vectors
 from skillmine.settings.mining import TopicSettings
@@ -16,6 +18,10 @@ MIN_MEMBERS = 5
 TYPICAL_REQUESTS = 5
 _DESCRIBED_TEXTS = 2000
 _MAIN_GOAL_SHARE = 0.5
+# The least focus at which a tool's requests are one topic. A change is a job whatever people call it, while a tool
+# that nearly every request uses tells them apart no better than a general one.
+_CHANGE_FOCUS, _LOOKUP_FOCUS, _COMMON_TOOL_FOCUS = 0.2, 0.3, 0.45
+_COMMON_TOOL_SHARE = 0.8
 _VARIETY = 0.6  # how much a typical request loses for resembling one already chosen
 
 _Group = list[Trajectory]
@@ -41,7 +47,7 @@ def find_clusters(
     rest = _without(asked, groups)
     groups += _by_words([t for t in rest if t.succeeded], vectors_of, settings, least)
     # What did not succeed joins the topic that it asked for, and so gives that topic a true success rate.
-    _attach([t for t in rest if not t.succeeded], groups, vectors_of, always=settings.method == "kmeans")
+    _attach([t for t in rest if not t.succeeded], groups, vectors_of, settings)
     rest = _without(rest, groups)
     if settings.method != "kmeans" and sum(not t.succeeded for t in rest) >= least:
         failing = _by_words(rest, vectors_of, settings, least)
@@ -55,7 +61,17 @@ def _by_goal(asked: _Group, vectors_of: VectorsOf, least: int) -> list[_Group]:
         if trajectory.goal:
             by_goal[trajectory.goal].append(trajectory)
     groups = [group for _, group in sorted(by_goal.items()) if len(group) >= least]
-    return [group for group in groups if not holds_several_topics(_counts(group), vectors_of)]
+    if not groups:
+        return []
+    meanings = in_chunks([sample(_counts(group), _DESCRIBED_TEXTS) for group in groups], meanings_of(vectors_of))
+    with_goal = sum(map(len, by_goal.values()))
+    return [group for group, own in zip(groups, meanings, strict=True) if focus(own) >= _least_focus(group, with_goal)]
+
+
+def _least_focus(group: _Group, with_goal: int) -> float:
+    if changes_data(group[0].goal):
+        return _CHANGE_FOCUS
+    return _COMMON_TOOL_FOCUS if len(group) >= _COMMON_TOOL_SHARE * with_goal else _LOOKUP_FOCUS
 
 
 def _by_words(pool: _Group, vectors_of: VectorsOf, settings: TopicSettings, least: int) -> list[_Group]:
@@ -67,9 +83,9 @@ def _by_words(pool: _Group, vectors_of: VectorsOf, settings: TopicSettings, leas
     return [group for _, group in sorted(groups.items()) if len(group) >= least or settings.method == "kmeans"]
 
 
-def _attach(strays: _Group, groups: list[_Group], vectors_of: VectorsOf, *, always: bool) -> None:
-    if strays and groups:
-        labels = assign_texts(list(_counts(strays)), [_counts(group) for group in groups], vectors_of, always=always)
+def _attach(strays: _Group, groups: list[_Group], vectors_of: VectorsOf, settings: TopicSettings) -> None:
+    if strays:
+        labels = join_groups(list(_counts(strays)), [_counts(group) for group in groups], vectors_of, settings)
         for stray in strays:
             if stray.request in labels:
                 groups[labels[stray.request]].append(stray)

@@ -4,18 +4,20 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from itertools import combinations, dropwhile
+from itertools import combinations, dropwhile, pairwise
 from typing import TypeVar
 
 from skillmine.language import changes_data, name_words, word_list, words
-from skillmine.mining.requests import statement
+from skillmine.mining.requests import awaits_answer, invites_request, statement
 from skillmine.mining.vocabulary import Vocabulary
-from skillmine.model.conversation import Conversation, Role, Status, ToolCall
+from skillmine.model.conversation import Conversation, Role, Status, ToolCall, Turn
 
 ENDS_SHARE = 0.2  # a tool that changes nothing is a goal if it ends this share of the conversations that use it
 PREPARES_SHARE = 0.6  # and not where it comes before a goal that it precedes this often
 FOLLOWS_SHARE = 0.9  # a tool that comes after another one's change this often only finishes that job
 MIN_FOLLOWS = 10
+# A lookup is a goal too if some conversations need nothing else, and the agent's next words are mostly an answer.
+ALONE_SHARE, MIN_ALONE, ANSWERS_SHARE = 0.05, 5, 2 / 3
 
 _Order = tuple[str, ...]
 _Picked = TypeVar("_Picked")
@@ -39,15 +41,17 @@ class Goals:
     @classmethod
     def learn(cls, conversations: Iterable[Conversation]) -> "Goals":
         openings: Counter[tuple[_Order, str]] = Counter()
+        answers: Counter[str] = Counter()
         for conversation in conversations:
             if order := _last_uses(conversation.calls):
+                answers.update(_answering_tools(conversation.turns))
                 said = (statement(turn.text) for turn in conversation.turns if turn.role is Role.USER)
                 openings[order, next(filter(None, said), "")] += 1
         orders: Counter[_Order] = Counter()
         for (order, _), count in openings.items():
             orders[order] += count
         uses = _count(orders, lambda order: order)
-        tools = _goal_tools(orders, uses)
+        tools = _goal_tools(orders, uses, answers)
         before = _count(orders, lambda order: combinations([tool for tool in order if tool in tools], 2))
         prepares = {p for p, count in before.items() if count >= PREPARES_SHARE * uses[p[1]] and not _changes(p[0])}
         goals = cls(frozenset(tools), frozenset(prepares))
@@ -68,11 +72,27 @@ class Goals:
         return [tool for tool in last if is_job(tool)]
 
 
-def _goal_tools(orders: Counter[_Order], uses: Counter[str]) -> set[str]:
+def _goal_tools(orders: Counter[_Order], uses: Counter[str], answers: Counter[str]) -> set[str]:
     follows = _count(orders, lambda order: list(dropwhile(lambda tool: not _changes(tool), order))[1:])
     finishing = {tool for tool, count in follows.items() if count >= max(FOLLOWS_SHARE * uses[tool], MIN_FOLLOWS)}
     ends = _count(orders, lambda order: [tool for tool in order if tool not in finishing][-1:])
-    return {tool for tool in uses.keys() - finishing if _changes(tool) or ends[tool] >= ENDS_SHARE * uses[tool]}
+
+    def is_goal(tool: str) -> bool:
+        stands_alone = orders[tool,] >= max(ALONE_SHARE * uses[tool], MIN_ALONE)
+        answers_alone = stands_alone and answers[tool] >= ANSWERS_SHARE * uses[tool]
+        return _changes(tool) or ends[tool] >= ENDS_SHARE * uses[tool] or answers_alone
+
+    return set(filter(is_goal, uses.keys() - finishing))
+
+
+def _answering_tools(turns: Sequence[Turn]) -> set[str]:
+    """The tools after whose call the agent replies, and asks nothing."""
+    return {
+        turn.calls[-1].tool
+        for turn, reply in pairwise(turns)
+        if turn.calls and reply.role is Role.ASSISTANT and not reply.calls
+        if not awaits_answer(reply.text) and not invites_request(reply.text)
+    }
 
 
 def _count(orders: Counter[_Order], pick: Callable[[_Order], Iterable[_Picked]]) -> Counter[_Picked]:

@@ -15,8 +15,9 @@ from scipy import sparse
 
 from skillmine.embedding.encoder import Vectors
 from skillmine.language import LANGUAGES, language_of
+from skillmine.language.ngrams import Vocabulary
 from skillmine.routing.lessons import Lesson
-from skillmine.routing.ngrams import Vocabulary, all_cosines
+from skillmine.routing.ngrams import all_cosines
 from skillmine.routing.wording import entries
 
 Encode = Callable[[Sequence[str]], Vectors]

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from skillmine.embedding import load_encoder
+from skillmine.mining.grouping.space import reference_texts
 from skillmine.model.progress import Progress, silent
 from skillmine.model.vectors import Vectors
 from skillmine.model.workers import FanOut, locally
@@ -23,6 +24,7 @@ def embed(workspace: Workspace, texts: Iterable[str], progress: Progress = silen
     wanted = list(dict.fromkeys(texts))
     if not wanted:
         return 0
+    wanted += reference_texts()
     key = load_encoder(workspace.settings.embedding).key
     with reading(workspace.database) as database:
         missing = sorted(vectors.missing(database, key, wanted), key=lambda text: (len(text), text))

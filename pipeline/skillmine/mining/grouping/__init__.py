@@ -1,77 +1,75 @@
 """Group texts by what they ask for, in bounded memory however many there are."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from skillmine.mining.grouping.assigning import assign_texts
 from skillmine.mining.grouping.baselines import hdbscan_labels, kmeans_labels
-from skillmine.mining.grouping.graph import graph_labels
-from skillmine.mining.grouping.sampling import CHUNK_TEXTS, VectorsOf, centre_of, in_chunks, sample
-from skillmine.model.vectors import Vectors
+from skillmine.mining.grouping.sampling import NOISE, VectorsOf, sample
+from skillmine.mining.grouping.space import meanings_of
+from skillmine.mining.grouping.topics import graph_labels
 from skillmine.settings.mining import TopicSettings
 
 CLUSTERED_TEXTS = 16_000
-_ROUNDS = 3
-_MEMBERS_COMPARED = 2000
-_FLOOR_QUANTILE = 0.05
+_MISFIT_SHARE = 0.4  # of the second sample
+_CLEAR_FIT, _FIT = 0.85, 0.7  # shares of the median member's similarity to the centre
+_LEAST_TO_ATTRACT = 3
+
+_Groups = list[dict[str, int]]
 
 
 def group_texts(counts: Mapping[str, int], vectors_of: VectorsOf, settings: TopicSettings) -> dict[str, int]:
     """A label for each text that is not noise.
 
-    Past `CLUSTERED_TEXTS`, a sample is clustered and the rest assigned. What fits nowhere gets another round, in which
-    a topic too small to show in the first sample stands out.
+    Past `CLUSTERED_TEXTS`, a first sample shows which texts fit no topic. A second one, rich in those, gives small
+    topics enough members to be seen, and the other texts are assigned to its groups.
     """
-    labels: dict[str, int] = {}
-    for _ in range(_ROUNDS):
-        waiting = {text: count for text, count in counts.items() if text not in labels}
-        if not waiting:
-            break
-        texts = sample(waiting, CLUSTERED_TEXTS)
-        found = _labels(texts, vectors_of(texts), np.array([counts[text] for text in texts]), settings)
-        groups: list[dict[str, int]] = [{} for _ in range(found.max() + 1)]
-        for text, label in zip(texts, found.tolist(), strict=True):
-            if label >= 0:
-                groups[label][text] = waiting.pop(text)
-        groups = [group for group in groups if group]
-        offset = max(labels.values(), default=-1) + 1
-        labels |= {text: offset + label for label, group in enumerate(groups) for text in group}
-        unseen = sorted(waiting.keys() - set(texts))
-        if not unseen or not groups:
-            break
-        assigned = assign_texts(unseen, groups, vectors_of, always=settings.method == "kmeans")
-        labels |= {text: offset + label for text, label in assigned.items()}
-    return labels
+    if not counts:
+        return {}
+    texts = sample(counts, CLUSTERED_TEXTS)
+    if len(counts) > len(texts):
+        usual = texts[: round((1 - _MISFIT_SHARE) * CLUSTERED_TEXTS)]
+        rest = _others(counts, usual)
+        fitting = _assign(rest, _cluster(usual, counts, vectors_of, settings), vectors_of, _CLEAR_FIT)
+        misfits = sample({text: counts[text] for text in rest if text not in fitting}, CLUSTERED_TEXTS - len(usual))
+        texts = list(dict.fromkeys([*usual, *misfits, *texts]))[:CLUSTERED_TEXTS]
+    groups = _cluster(texts, counts, vectors_of, settings)
+    labels = {text: label for label, group in enumerate(groups) for text in group}
+    return labels | join_groups(_others(counts, texts), groups, vectors_of, settings)
 
 
-def assign_texts(
-    texts: Sequence[str], groups: Sequence[Mapping[str, int]], vectors_of: VectorsOf, *, always: bool = False
+def join_groups(
+    texts: Sequence[str], groups: Sequence[Mapping[str, int]], vectors_of: VectorsOf, settings: TopicSettings
 ) -> dict[str, int]:
-    """The group with the nearest centre, for texts that are about as near to it as its own members."""
-    centres, floors = [], []
-    for vectors in in_chunks([sample(group, _MEMBERS_COMPARED) for group in groups], vectors_of):
-        centres.append(centre_of(vectors))
-        floors.append(-1 if always else min(0.85, np.quantile(vectors @ centres[-1], _FLOOR_QUANTILE)))
-    labels = {}
-    for start in range(0, len(texts), CHUNK_TEXTS):
-        chunk = texts[start : start + CHUNK_TEXTS]
-        cosines = vectors_of(chunk) @ np.array(centres).T
-        nearest, near_enough = cosines.argmax(axis=1), cosines.max(axis=1) >= np.array(floors)[cosines.argmax(axis=1)]
-        labels |= {chunk[row]: int(nearest[row]) for row in np.flatnonzero(near_enough)}
-    return labels
+    """The position of the group for each text that fits one. k-means knows no noise."""
+    return _assign(texts, groups, vectors_of, 0 if settings.method == "kmeans" else _FIT)
 
 
-def holds_several_topics(counts: Counter[str], vectors_of: VectorsOf) -> bool:
-    return False
+def _assign(
+    texts: Sequence[str], groups: Sequence[Mapping[str, int]], vectors_of: VectorsOf, share: float
+) -> dict[str, int]:
+    places = [place for place, group in enumerate(groups) if not share or sum(group.values()) >= _LEAST_TO_ATTRACT]
+    if not texts or not places:
+        return {}
+    found = assign_texts(texts, [groups[place] for place in places], meanings_of(vectors_of), share=share)
+    return {text: places[label] for text, label in found.items()}
 
 
-def _labels(
-    texts: list[str], vectors: Vectors, counts: NDArray[np.int64], settings: TopicSettings
-) -> NDArray[np.int64]:
+def _cluster(texts: list[str], counts: Mapping[str, int], vectors_of: VectorsOf, settings: TopicSettings) -> _Groups:
+    weights = np.array([counts[text] for text in texts])
     if settings.method == "kmeans":
-        return kmeans_labels(vectors, counts, settings.k)
-    if settings.method == "hdbscan":
-        return hdbscan_labels(vectors, counts, settings.granularity)
-    return graph_labels(texts, vectors, counts, settings.granularity)
+        labels = kmeans_labels(vectors_of(texts), weights, settings.k)
+    elif settings.method == "hdbscan":
+        labels = hdbscan_labels(vectors_of(texts), weights, settings.granularity)
+    else:
+        labels = graph_labels(texts, meanings_of(vectors_of)(texts), weights, settings.granularity)
+    groups: dict[int, dict[str, int]] = {}
+    for text, label in zip(texts, labels.tolist(), strict=True):
+        if label != NOISE:
+            groups.setdefault(label, {})[text] = counts[text]
+    return list(groups.values())
+
+
+def _others(counts: Mapping[str, int], texts: list[str]) -> list[str]:
+    return sorted(counts.keys() - set(texts))

@@ -3,14 +3,19 @@
 import heapq
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
 
 from skillmine.model.vectors import Vectors
 
 VectorsOf = Callable[[Sequence[str]], Vectors]
+Labels = NDArray[np.int64]
 
-CHUNK_TEXTS = 50_000
+NOISE = -1
+CHUNK_TEXTS = 25_000
 
 
 def sample(counts: Mapping[str, int], size: int) -> list[str]:
@@ -28,6 +33,11 @@ def in_chunks(lists: Sequence[Sequence[str]], vectors_of: VectorsOf) -> Iterator
             vectors = vectors_of([text for texts in chunk for text in texts])
             yield from np.split(vectors, np.cumsum([len(texts) for texts in chunk[:-1]], dtype=int))
             start, held = stop, 0
+
+
+def membership(labels: Labels) -> Any:
+    """A sparse row of ones for each label from 0 up."""
+    return sparse.csr_array((np.ones(len(labels), np.float32), (labels, np.arange(len(labels)))))
 
 
 def unit(rows: Vectors) -> Vectors:

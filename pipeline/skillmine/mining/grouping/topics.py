@@ -1,0 +1,42 @@
+"""The default method: communities of near neighbours, merged into topics and trimmed of strays."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skillmine.mining.grouping.graph import Graph
+from skillmine.mining.grouping.merging import merge
+from skillmine.mining.grouping.sampling import NOISE, Labels, membership, unit
+from skillmine.mining.grouping.space import Space, focus
+from skillmine.model.vectors import Vectors
+
+STRAY_SHARE = 0.6  # of the median member's similarity to the centre
+LEAST_FOCUS = 0.22  # one-offs have nearest neighbours too, but share no subject with them
+_SMALL_LOG_POINTS = 600
+
+
+def graph_labels(texts: Sequence[str], meanings: Vectors, counts: Labels, granularity: float) -> Labels:
+    # Among few distinct texts, only repetition shows what is dense.
+    copies = np.minimum(counts, max(1, _SMALL_LOG_POINTS // len(texts)))
+    if len(texts) == 1:
+        return np.zeros(1, dtype=np.int64)
+    points = np.repeat(Space.learn(texts, meanings).place(texts, meanings), copies, axis=0)
+    meanings = np.repeat(meanings, copies, axis=0)
+    graph = Graph.of(points)
+    labels = graph.vote(merge(graph.communities(granularity), graph, points, meanings, granularity))
+    labels = _trimmed(np.unique(labels, return_inverse=True)[1], points, meanings)[np.cumsum(copies) - 1]
+    repeated = (labels == NOISE) & (counts > 1)
+    labels[repeated] = labels.max() + 1 + np.arange(repeated.sum())
+    return labels
+
+
+def _trimmed(labels: Labels, points: Vectors, meanings: Vectors) -> Labels:
+    members = membership(labels)
+    trimmed = np.full(len(labels), NOISE)
+    for label, centre in enumerate(unit(members @ points)):
+        rows = members.indices[members.indptr[label] : members.indptr[label + 1]]
+        closeness = points[rows] @ centre
+        rows = rows[closeness >= STRAY_SHARE * np.median(closeness)]
+        if focus(meanings[rows]) >= LEAST_FOCUS:
+            trimmed[rows] = label
+    return trimmed
