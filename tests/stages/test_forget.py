@@ -65,13 +65,9 @@ def query(workspace, text):
         return database.execute(text).fetchall()
 
 
-def their_vector(workspace):
-    [(vector,)] = query(
-        workspace,
-        "SELECT vector FROM vectors JOIN trajectories ON text_hash = md5_number_lower(request) "
-        f"WHERE conversation_id = '{THEIR_ID}-1' LIMIT 1",
-    )
-    return vector
+def vectors_of_the_others(workspace):
+    requests = f"SELECT md5_number_lower(request) FROM trajectories WHERE conversation_id NOT LIKE '{THEIR_ID}%'"
+    return query(workspace, f"FROM vectors WHERE text_hash IN ({requests}) ORDER BY ALL")
 
 
 def test_no_byte_of_a_forgotten_user_stays_and_the_others_lose_nothing(workspace, mined):
@@ -81,7 +77,8 @@ def test_no_byte_of_a_forgotten_user_stays_and_the_others_lose_nothing(workspace
     places = {name.split("/")[0] for name in holding(workspace, *WORDS)}
     assert places == {"data", "reports", "skills_drafts"}
     assert {"data/skillmine.duckdb", "data/outcomes.json"} <= holding(workspace, *WORDS, THEIR_ID)
-    vector, vectors = their_vector(workspace), query(workspace, "SELECT vector FROM vectors")
+    vectors = vectors_of_the_others(workspace)
+    assert 100 < len(vectors) <= len(query(workspace, "FROM vectors")) - 12
     others = query(workspace, f"FROM conversations WHERE id NOT LIKE '{THEIR_ID}%'")
     migrations = query(workspace, "FROM migrations")
 
@@ -91,8 +88,7 @@ def test_no_byte_of_a_forgotten_user_stays_and_the_others_lose_nothing(workspace
     assert holding(workspace, *WORDS, THEIR_ID, USER) == set()
     assert query(workspace, "FROM conversations") == others
     assert query(workspace, "FROM migrations") == migrations
-    kept = query(workspace, "SELECT vector FROM vectors")
-    assert ((vector,) in kept, len(kept)) == (False, len(vectors) - 12)
+    assert query(workspace, "FROM vectors ORDER BY ALL") == vectors
     assert (run_weeks(workspace), load_usage(workspace), len(load_outcomes(workspace))) == (["2025-W23"], [], 1)
     assert list(files_in(workspace.reports_dir)) == ["notes.md"]
 
