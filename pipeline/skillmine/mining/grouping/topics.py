@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skillmine.mining.grouping.graph import Graph
+from skillmine.mining.grouping.graph import NEIGHBOURS, Graph
 from skillmine.mining.grouping.merging import merge
 from skillmine.mining.grouping.sampling import NOISE, Labels, membership, unit
 from skillmine.mining.grouping.space import Space, focus
@@ -12,14 +12,13 @@ from skillmine.model.vectors import Vectors
 
 STRAY_SHARE = 0.6  # of the median member's similarity to the centre
 LEAST_FOCUS = 0.22  # one-offs have nearest neighbours too, but share no subject with them
-_SMALL_LOG_POINTS = 600
+_SMALL_LOG_POINTS = 4000
 
 
 def graph_labels(texts: Sequence[str], meanings: Vectors, counts: Labels, granularity: float) -> Labels:
-    # Among few distinct texts, only repetition shows what is dense.
-    copies = np.minimum(counts, max(1, _SMALL_LOG_POINTS // len(texts)))
     if len(texts) == 1:
         return np.zeros(1, dtype=np.int64)
+    copies = _copies(counts)
     points = np.repeat(Space.learn(texts, meanings).place(texts, meanings), copies, axis=0)
     meanings = np.repeat(meanings, copies, axis=0)
     graph = Graph.of(points)
@@ -28,6 +27,12 @@ def graph_labels(texts: Sequence[str], meanings: Vectors, counts: Labels, granul
     repeated = (labels == NOISE) & (counts > 1)
     labels[repeated] = labels.max() + 1 + np.arange(repeated.sum())
     return labels
+
+
+def _copies(counts: Labels) -> Labels:
+    """Among few distinct texts, only repetition shows what is dense."""
+    affordable = (most for most in range(NEIGHBOURS + 1, 1, -1) if np.minimum(counts, most).sum() <= _SMALL_LOG_POINTS)
+    return np.minimum(counts, next(affordable, 1))
 
 
 def _trimmed(labels: Labels, points: Vectors, meanings: Vectors) -> Labels:
