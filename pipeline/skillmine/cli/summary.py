@@ -12,6 +12,7 @@ from skillmine.stages.weekly import RunResult
 
 _UNFLAGGED_ROWS = 5
 _SHOWN_WEEKS = 8
+_SHOWN_CHAINS = 3
 _WARNINGS = {"one_user": "mostly one user", "one_text": "mostly one text"}
 
 
@@ -67,8 +68,10 @@ def print_run(result: RunResult, root: Path) -> None:
         if len(active) > len(shown):
             say(f"... and {_count(len(active) - len(shown), 'smaller topic')}.")
         say()
-    for chain in result.chains:
+    for chain in result.chains[:_SHOWN_CHAINS]:
         say(f"Chain proposal: {' then '.join(chain.skills)}, in {_count(chain.count, 'conversation')}.")
+    if len(result.chains) > _SHOWN_CHAINS:
+        say(f"... and {_count(len(result.chains) - _SHOWN_CHAINS, 'more chain proposal')} in the report.")
     if result.report:
         say(f"Report: {_near(result.report)}")
     if any(placement.draft for placement in result.placements.values()):

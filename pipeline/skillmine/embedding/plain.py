@@ -1,6 +1,7 @@
 """The model as sentence-transformers runs it: any architecture, on a GPU where there is one."""
 
 import logging
+import os
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from skillmine.errors import SkillmineError
 
 
 def load_model(name: str, device: str | None = None) -> Any:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read on import
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging as transformers_logging
 

@@ -93,7 +93,7 @@ def _attach(strays: _Group, groups: list[_Group], vectors_of: VectorsOf, setting
 
 def _clusters(groups: list[_Group], whole_goals: int, vectors_of: VectorsOf) -> list[Cluster]:
     described = [sample(_counts([t for t in g if t.succeeded] or g), _DESCRIBED_TEXTS) for g in groups]
-    clusters = []
+    clusters: list[Cluster] = []
     for group, texts, vectors in zip(groups, described, in_chunks(described, vectors_of), strict=True):
         centre = centre_of(vectors)
         closeness = dict(zip(texts, (vectors @ centre).tolist(), strict=True))

@@ -9,11 +9,11 @@ class LlmSettings(Section):
     """The `[llm]` table. Without a `base_url` nothing is sent anywhere."""
 
     base_url: HttpUrl | None = None
-    model: str | None = Field(None, min_length=1)
-    api_key_env: str = Field("SKILLMINE_LLM_API_KEY", pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
-    timeout_s: float = Field(30, gt=0, le=3600)
-    retries: int = Field(2, ge=0, le=10)
-    max_tokens: int = Field(2048, ge=1)
+    model: str | None = Field(default=None, min_length=1)
+    api_key_env: str = Field(default="SKILLMINE_LLM_API_KEY", pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    timeout_s: float = Field(default=30, gt=0, le=3600)
+    retries: int = Field(default=2, ge=0, le=10)
+    max_tokens: int = Field(default=2048, ge=1)
     name_topics: bool = True
     polish_drafts: bool = True
 

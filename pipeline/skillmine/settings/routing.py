@@ -13,8 +13,8 @@ class Profile(Section):
 class RoutingSettings(Section):
     """The `[routing]` table."""
 
-    top_k: int = Field(5, ge=1, le=100)
-    reranker: str | None = Field(None, min_length=1)
+    top_k: int = Field(default=5, ge=1, le=100)
+    reranker: str | None = Field(default=None, min_length=1)
     llm: bool = False  # apart from [llm], since it sends live requests and not logs
-    tolerance: float = Field(0.2, ge=0, lt=1)
+    tolerance: float = Field(default=0.2, ge=0, lt=1)
     profiles: dict[str, Profile] = Field(default_factory=dict)

@@ -1,11 +1,13 @@
 """Vectors for requests: each distinct text is embedded once, and kept as soon as it is made."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
 from skillmine.embedding import load_encoder
+from skillmine.embedding.encoder import Encoder
 from skillmine.mining.grouping.space import reference_texts
 from skillmine.model.progress import Progress, silent
 from skillmine.model.vectors import Vectors
@@ -17,6 +19,8 @@ from skillmine.store.database import reading, writing
 
 # A few seconds of work: all that a crash can lose, and enough that saving it costs little.
 CHUNK_CHARACTERS = 100_000
+# An order number tells nothing of what is asked, yet makes any two requests that hold one look alike.
+_SERIAL_NUMBER = re.compile(r" ?#?(?<![A-Za-z0-9_-])[A-Za-z_-]*[0-9]{4}[A-Za-z0-9_-]*")
 
 
 def embed(workspace: Workspace, texts: Iterable[str], progress: Progress = silent, fan_out: FanOut = locally) -> int:
@@ -27,7 +31,7 @@ def embed(workspace: Workspace, texts: Iterable[str], progress: Progress = silen
     wanted += reference_texts()
     key = load_encoder(workspace.settings.embedding).key
     with reading(workspace.database) as database:
-        missing = sorted(vectors.missing(database, key, wanted), key=lambda text: (len(text), text))
+        missing = sorted(vectors.missing(database, key, wanted), key=_like_with_like)
     done = 0
     progress("Embedding requests", done, len(missing))
     for chunk, made in fan_out(partial(_encode, workspace.settings.embedding), _chunks(missing)):
@@ -46,14 +50,29 @@ def load_vectors(workspace: Workspace, texts: Sequence[str]) -> Vectors:
         positions, cached = vectors.find(database, encoder.key, distinct)
     rows = {distinct[position]: row for row, position in enumerate(positions)}
     if new := [text for text in distinct if text not in rows]:
-        made = encoder.encode(new)
+        made = _vectors(encoder, new)
         rows |= {text: row for row, text in enumerate(new, start=len(cached))}
         cached = np.concatenate([cached, made]) if len(cached) else made
     return cached[[rows[text] for text in texts]]
 
 
 def _encode(settings: EmbeddingSettings, texts: list[str]) -> Iterator[tuple[list[str], Vectors]]:
-    yield texts, load_encoder(settings).encode(texts)
+    yield texts, _vectors(load_encoder(settings), texts)
+
+
+def _vectors(encoder: Encoder, texts: list[str]) -> Vectors:
+    rows: dict[str, int] = {}
+    places = [rows.setdefault(_without_serial_numbers(text), len(rows)) for text in texts]
+    return encoder.encode(list(rows))[places]
+
+
+def _without_serial_numbers(text: str) -> str:
+    return _SERIAL_NUMBER.sub("", text).strip() or text
+
+
+def _like_with_like(text: str) -> tuple[int, str, str]:
+    embedded = _without_serial_numbers(text)
+    return len(embedded), embedded, text
 
 
 def _chunks(texts: list[str]) -> Iterator[list[str]]:

@@ -25,10 +25,11 @@ def assign_texts(
     centres = np.array([centre_of(own) for own in points])
     medians = np.array([np.median(own @ centre) for own, centre in zip(points, centres, strict=True)])
     floors = share * np.minimum(medians, _TIGHTEST) if share else np.full(len(groups), -np.inf)
-    labels = {}
+    labels: dict[str, int] = {}
     for start in range(0, len(texts), CHUNK_TEXTS):
         chunk = texts[start : start + CHUNK_TEXTS]
         closeness = space.place(chunk, meanings_of(chunk)) @ centres.T
         nearest = closeness.argmax(axis=1)
-        labels |= {chunk[row]: int(nearest[row]) for row in np.flatnonzero(closeness.max(axis=1) >= floors[nearest])}
+        fits = closeness.max(axis=1) >= floors[nearest]
+        labels |= {text: label for text, label, fit in zip(chunk, nearest.tolist(), fits, strict=True) if fit}
     return labels

@@ -22,6 +22,8 @@ _INNER_LINKS, _SPARE_LINKS = 0.1, 5  # a border must matter beside the group's o
 # A group whose spellings agree this much is one wording, as from a button or a form. Another wording of its topic
 # shares no spelling and no border with it, so two such groups are joined by meaning alone.
 _WORDING, _SAME_MEANING = 0.45, 0.62
+# The same holds, with a higher bar, for whole groups that were built from nearly fixed wordings.
+_FORMULAIC, _SAME_FORMULAIC_MEANING = 0.35, 0.7
 
 _Floats = NDArray[np.float64]
 
@@ -32,6 +34,7 @@ def merge(communities: Labels, graph: Graph, points: Vectors, meanings: Vectors,
     stricter = _BAR_PER_DOUBLING * np.log2(granularity)
     groups.join_while(groups.wording_scores, lambda: stricter + _SAME_MEANING)
     groups.join_while(groups.scores, lambda: stricter + BAR - _FEW_TOPICS_RELIEF * groups.fewness())
+    groups.join_while(groups.formulaic_scores, lambda: stricter + _SAME_FORMULAIC_MEANING)
     return groups.owner[communities]
 
 
@@ -49,8 +52,8 @@ class _Groups:
         self.links: _Floats = links + links.T
         np.fill_diagonal(self.links, 0)
         self.inner_links = _INNER_LINKS * graph.nearest.shape[1]
-        self.is_wording = self._within(self.spelling) >= _WORDING
-        self.wording_tightness = self._within(self.plain_meaning)
+        # Of the communities that a group was built from, on average.
+        self.part_spelling, self.part_meaning = self._within(self.spelling), self._within(self.plain_meaning)
 
     def join_while(self, score: Callable[[Labels], _Floats], bar: Callable[[], float]) -> None:
         """`score` gives some groups' scores with every group."""
@@ -78,8 +81,10 @@ class _Groups:
         return np.where(alike, _MEANING_WEIGHT * meaning + _SPELLING_WEIGHT * spelling + _BORDER_WEIGHT * border, -1)
 
     def wording_scores(self, rows: Labels) -> _Floats:
-        likeness = self._likeness(self.plain_meaning, rows, self.wording_tightness)
-        return np.where(self.is_wording[rows, None] & self.is_wording, likeness, -1)
+        return self._by_meaning(rows, self.part_spelling >= _WORDING, self.part_meaning)
+
+    def formulaic_scores(self, rows: Labels) -> _Floats:
+        return self._by_meaning(rows, self.part_spelling >= _FORMULAIC, self._within(self.plain_meaning))
 
     def fewness(self) -> float:
         """By how much the groups' entropy falls short of that of `_FEW_TOPICS` equal ones."""
@@ -92,10 +97,13 @@ class _Groups:
             sums[kept] += sums[joined]
             sums[:, kept] += sums[:, joined]
         self.links[joined] = self.links[:, joined] = self.links[kept, kept] = 0
-        pair = [kept, joined]
-        self.wording_tightness[kept] = np.average(self.wording_tightness[pair], weights=self.sizes[pair])
+        for means in (self.part_spelling, self.part_meaning):
+            means[kept] = np.average(means[[kept, joined]], weights=self.sizes[[kept, joined]])
         self.sizes[kept] += self.sizes[joined]
         self.owner[self.owner == joined] = kept
+
+    def _by_meaning(self, rows: Labels, among: NDArray[np.bool_], within: _Floats) -> _Floats:
+        return np.where(among[rows, None] & among, self._likeness(self.plain_meaning, rows, within), -1)
 
     def _likeness(self, sums: _Floats, rows: Labels, within: _Floats) -> _Floats:
         """The mean cosine across two groups, over the geometric mean of that within each."""
