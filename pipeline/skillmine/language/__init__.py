@@ -56,9 +56,12 @@ def phrase_pattern(*names: str) -> re.Pattern[str]:
 
 def changes_data(tool: str) -> bool | None:
     """What the first known verb in a tool's name says; None when it has none."""
-    for word in words(" ".join(name_words(tool))):
+    parts = words(" ".join(name_words(tool)))
+    for at, word in enumerate(parts):
         if word in word_list("write_verbs") or word in word_list("read_verbs"):
-            return word in word_list("write_verbs")
+            looks_up = word in word_list("noun_verbs") and parts[-1] in word_list("lookup_endings")
+            looks_up |= " ".join(parts[at:]) in word_list("lookup_names")
+            return word in word_list("write_verbs") and not looks_up
     return None
 
 

@@ -18,12 +18,16 @@ MAX_DEPTH = 12
 MAX_VALUE_CHARS = 200
 MAX_TEXT_CHARS = 2000
 SLIP_RATIO = 8
+MIN_CODES = 5
+CODE_SHARE, MIXED_SHARE, DISTINCT_SHARE = 0.8, 0.5, 0.3
 ANY_KEY = "*"
 ANY_ITEM = "[]"
 
 MASK = re.compile(r"\{([a-z][a-z0-9_]*)(?::[0-9a-f]+)?\}")
 _TOKEN = re.compile(rf"{MASK.pattern}|{HAN.pattern}|[^\W_\u3400-\u9fff]+")
 _DIGITS = re.compile(r"\d{3}")
+_CODE = re.compile(r"#?[A-Za-z0-9][A-Za-z0-9_-]{4,39}")
+_MIXED = re.compile(r"(?=.*\d).*[A-Za-z]")
 _PROPER = r"[A-Z][^\W\d_]+(?:[ '-][A-Z][^\W\d_]+){0,2}"
 # Every name follows a word, so a capital that opens the text is none.
 _MAY_HAVE_SHAPE = re.compile(rf"(?s:.)[A-Z]|[\d/\\]|{HAN.pattern}|[a-f]-[a-f]{{4}}-")
@@ -128,20 +132,27 @@ class ValueMasker:
         given: Counter[Value] = Counter()
         said: Counter[str] = Counter()
         plain: Counter[tuple[str, ...]] = Counter()
+        fields: defaultdict[str, Counter[str]] = defaultdict(Counter)
         results = set()
         for conversation in conversations:
             found: set[Value] = set()
+            passed: set[tuple[str, str]] = set()
             for turn in conversation.turns:
                 if turn.role is Role.USER:
                     said[turn.text[:MAX_TEXT_CHARS]] += 1
                 for call in turn.calls:
-                    found.update(_private_values(call.tool, leaves(call.arguments)))
+                    given_leaves = list(leaves(call.arguments))
+                    found.update(_private_values(call.tool, given_leaves))
+                    passed.update(_plain_texts(call.tool, given_leaves))
                     results.add((call.tool, call.result))
             given.update(found)
+            for name, value in passed:
+                fields[name][value] += 1
             arguments = {
                 value for call in conversation.calls for value in call.arguments.values() if type(value) is str
             }
             plain.update({_tokens(value) for value in arguments if len(value) < 40} - {tokens for tokens, _ in found})
+        given.update(code for name, values in fields.items() for code in _codes(name, values))
         for text, count in said.items():
             for name in _introduced_names(text):
                 given[_tokens(name), "name"] += count
@@ -185,6 +196,25 @@ class ValueMasker:
 @lru_cache(maxsize=32768)
 def _introduced_names(text: str) -> tuple[str, ...]:
     return tuple(found["name"] for found in _introduced().finditer(text))
+
+
+def _plain_texts(tool: str, found: Iterable[Leaf]) -> Iterator[tuple[str, str]]:
+    """Short strings, each with its field's name, where that name does not mark them as private."""
+    for leaf in found:
+        if isinstance(leaf.value, str) and len(leaf.value) <= MAX_VALUE_CHARS and not private_kind(leaf, tool):
+            yield next((part for part in reversed(leaf.path) if part not in (ANY_KEY, ANY_ITEM)), ""), leaf.value
+
+
+def _codes(field: str, values: Counter[str]) -> list[Value]:
+    """A field holds ids, whatever its name, if its values seldom repeat and mix letters with digits: `pnr`, `rma`."""
+    codes = list(filter(_CODE.fullmatch, values))
+    if len(codes) < max(MIN_CODES, CODE_SHARE * len(values), DISTINCT_SHARE * values.total()):
+        return []
+    if sum(bool(_MIXED.match(code)) for code in codes) < MIXED_SHARE * len(codes):
+        return []
+    label = "_".join(_key_words(field))
+    kind = label if MASK.fullmatch(f"{{{label}}}") else "id"
+    return [(_tokens(code), kind) for code in codes if code.isupper() or any(map(str.isdigit, code))]
 
 
 def _slips(given: Counter[Value], plain: Counter[tuple[str, ...]], said: Counter[str]) -> set[tuple[str, ...]]:

@@ -1,5 +1,6 @@
 import pytest
 
+from skillmine.language import changes_data
 from skillmine.mining.naming import name_topic
 from skillmine.skillfile import is_valid_name
 from tests.mining.drafting.agents import combined, draft, requests_only, topic
@@ -115,3 +116,18 @@ def test_a_small_topic_on_the_same_subject_is_ruled_out_only_if_it_has_its_own_v
     skill = draft(said(WORDINGS["renew-passport"][0]), beside=[(small, [])]).skill
 
     assert bool(skill.negative_examples) is is_ruled_out
+
+
+def test_a_chinese_word_that_the_segmenter_lacks_stays_whole():
+    texts = ["我还有几天年假", "帮我查一下年假余额", "今年的年假还剩多少天？", "查询剩余年假"] * 10
+    assert "nianjia" in topic(requests_only(texts)).name
+
+
+@pytest.mark.parametrize("tool", ["refund_status", "issue_search", "transferHistory", "return_policy", "book_lookup"])
+def test_a_lookup_that_is_named_after_a_change_changes_nothing(tool):
+    assert changes_data(tool) is False
+
+
+@pytest.mark.parametrize("tool", ["update_status", "issue_policy", "refund_order", "delete_history", "改签机票"])
+def test_a_change_is_known_whatever_it_acts_on(tool):
+    assert changes_data(tool)

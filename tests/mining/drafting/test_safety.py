@@ -134,3 +134,20 @@ def test_log_text_adds_no_heading_link_or_markup(text):
     assert sum(token.type == "heading_open" for token in tokens) == 14
     assert not [c for c in inline if c.type in ("link_open", "image", "html_inline") and c.content[:8] != "<!-- id:"]
     assert parse_skill(written, "SKILL.md").name == package.skill.name
+
+
+def test_an_id_is_known_by_its_values_whatever_its_field_is_called():
+    generator, traces = random.Random(0), []
+    codes = ["NXUETC", *("".join(generator.choices("ABCDEFGHJKLMNPQRSTUVWXYZ234567", k=6)) for _ in range(59))]
+    for n, code in enumerate(codes):
+        flown = n % 10 == 9
+        lookup = call("get_trip", dumps({"pnr": code, "status": "flown" if flown else "booked"}), pnr=code)
+        change = call("cancel_trip", f"Error: {code} has left" if flown else "Done", pnr=code, cabin=f"class{n % 5}")
+        turns = [user(f"Please cancel my trip {code}"), assistant("", lookup), assistant("", change)]
+        traces.append(trace(f"t{n}", turns, success=not flown))
+    package = draft(traces, "cancel_trip")
+    text = all_text(package)
+
+    assert [code for code in codes if code in text] == []
+    assert '"{pnr} has left"' in text and "class1" in text
+    assert any("The trip's `status`" in line and "booked" in line for line in package.skill.constraints)

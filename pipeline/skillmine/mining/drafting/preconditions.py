@@ -9,6 +9,7 @@ from typing import Any
 from skillmine.language import word_list
 from skillmine.mining.drafting.flow import Node
 from skillmine.mining.drafting.origins import is_id, stems
+from skillmine.mining.drafting.tokens import tool_words
 from skillmine.mining.drafting.work import Event, Work
 from skillmine.redaction.values import ANY_KEY, MASK, Leaf, leaves, parse_result, private_kind, result_leaves
 
@@ -127,13 +128,14 @@ def _sightings(work: Work, at: int) -> Iterator[tuple[str, str, Sighting]]:
     earlier = [other for other in reversed(work.events[:at]) if other.accepted]
     earlier = [other for other in earlier if other.action.tool != event.action.tool or not other.action.mode]
     for argument, given in event.call.arguments.items():
-        if not is_id(argument):
+        # Whatever its name, an argument names a record if an earlier call looked something up by it alone.
+        if not is_id(argument) and all(other.call.arguments != {argument: given} for other in earlier):
             continue
         states: dict[tuple[str, str], list[Sighting]] = defaultdict(list)
         for leaf in leaves(given):
             for other in earlier if isinstance(leaf.value, str | int) else ():
                 if (record := _record_named(other, argument, leaf.value)) is not None:
-                    label = record.owner or argument
+                    label = record.owner or (argument if is_id(argument) else _looked_up(other))
                     for name, state in record.states.items():
                         sighting = Sighting(work, state, other.action.tool, str(leaf.value), event.accepted)
                         states[label, name].append(sighting)
@@ -142,6 +144,10 @@ def _sightings(work: Work, at: int) -> Iterator[tuple[str, str, Sighting]]:
             # A list of records counts once: as its odd one out, if they differ.
             counts = Counter(sighting.state for sighting in seen)
             yield label, name, min(seen, key=lambda s: (counts[s.state], s.state is not False))
+
+
+def _looked_up(event: Event) -> str:
+    return "_".join(tool_words(event.action.tool.partition("_by_")[0])[1])
 
 
 def _record_named(event: Event, argument: str, value: Any) -> Record | None:

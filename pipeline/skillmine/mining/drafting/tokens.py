@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
 
-from skillmine.language import name_words, phrase_pattern, word_list, words
+from skillmine.language import HAN, name_words, phrase_pattern, word_list, words
 from skillmine.mining.drafting.wording import wording
 from skillmine.redaction.values import MASK
 
@@ -30,7 +30,7 @@ def tokens_of(request: str) -> Tokens:
     tokens: list[str] = []
     for clause in _CLAUSE.split(text):
         found = words(clause)
-        tokens += [*(_without_measures(found) if clause.isascii() else _split_han_verbs(found)), BREAK]
+        tokens += [*(_without_measures(found) if clause.isascii() else _join_han(_split_han_verbs(found))), BREAK]
     return tuple(tokens)
 
 
@@ -116,6 +116,22 @@ def _split_han_verbs(tokens: list[str]) -> list[str]:
         else:
             split.append(token)
     return split
+
+
+def _join_han(tokens: list[str]) -> list[str]:
+    """The segmenter leaves a word that it does not know, such as 年假, as single characters."""
+
+    def is_fragment(token: str) -> bool:
+        is_known = token in verbs() or token in word_list("stop_words") or token in word_list("filler_words")
+        return bool(HAN.fullmatch(token)) and not is_known
+
+    joined: list[str] = []
+    for token in tokens:
+        if joined and is_fragment(joined[-1]) and is_fragment(token):
+            joined[-1] += token
+        else:
+            joined.append(token)
+    return joined
 
 
 def _without_measures(tokens: list[str]) -> list[str]:
