@@ -77,3 +77,10 @@ def test_the_logs_give_moved_requests_rules_and_boundary_cases(tmp_path):
     assert len(read_cases(path, "track-parcel")) == 7
     added = json.loads(path.read_text(encoding="utf-8"))[-1]
     assert added == {"input": "send the parcel label to {email}", "expected_skill": None, "kind": "boundary"}
+
+
+def test_a_moved_request_is_quoted_without_its_name(tmp_path):
+    shop = open_shop(tmp_path, TRACK)
+    log = write_log(tmp_path / "week.jsonl", [{"user_query": "I'm Ingrid Haddad. I want a refund", "success": True}])
+    assert skillmine("run", log, "--workspace", shop.root).status == 0
+    assert 'such as "I\'m {name}. I want a refund"' in predict_impact(shop, REFUND).lines()[-1]

@@ -69,6 +69,7 @@ class Move:
     before: str | None
     after: str | None
     requests: tuple[str, ...]
+    example: str
 
 
 def moves(requests: Sequence[str], before: Sequence[str | None], after: Sequence[str | None]) -> list[Move]:
@@ -76,7 +77,8 @@ def moves(requests: Sequence[str], before: Sequence[str | None], after: Sequence
     for request, old, new in zip(requests, before, after, strict=True):
         if same_form(old or "") != same_form(new or ""):
             moved[old, new].append(request)
-    return sorted((Move(*ends, tuple(texts)) for ends, texts in moved.items()), key=lambda move: -len(move.requests))
+    found = (Move(*ends, tuple(texts), min(texts, key=_far_from_a_line)) for ends, texts in moved.items())
+    return sorted(found, key=lambda move: -len(move.requests))
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,7 @@ class Impact:
         yield f"{moved:,} of {self.compared_requests:,} requests of {self.week}{sampled} would change route."
         for move in self.moves[:LISTED_MOVES]:
             ends = f"{move.before or 'declined'} → {move.after or 'declined'}"
-            yield f"  {ends}: {len(move.requests):,}, such as {quoted(min(move.requests, key=_far_from_a_line))}"
+            yield f"  {ends}: {len(move.requests):,}, such as {quoted(move.example)}"
         if (more := len(self.moves) - LISTED_MOVES) > 0:
             yield f"  and {more} smaller moves"
 

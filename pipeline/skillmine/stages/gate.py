@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -11,15 +12,18 @@ from skillmine.library import load_skills
 from skillmine.library.chains import load_chains
 from skillmine.library.names import same_form
 from skillmine.model.skill import Package
+from skillmine.model.trajectory import Trajectory
 from skillmine.model.week import week_label
 from skillmine.quality.evaluation import Tally, evaluate, for_any_role
-from skillmine.quality.gate import Impact, key_of, losses, moves, passing
+from skillmine.quality.gate import Impact, Move, key_of, losses, moves, passing
 from skillmine.routing import Router
 from skillmine.routing.cache import Cache
 from skillmine.settings import Workspace
 from skillmine.stages import results
+from skillmine.stages.masking import quotable_requests
 
 MAX_REQUESTS = 1500
+MASKING_SAMPLE = 100
 
 __all__ = ["Impact", "predict_impact"]
 
@@ -27,7 +31,8 @@ __all__ = ["Impact", "predict_impact"]
 def predict_impact(workspace: Workspace, *packages: Package) -> Impact:
     """Each package joins the library, in place of any skill of its name. Nothing but caches is written."""
     library = load_skills(workspace.skills_dir)
-    week, requests = _last_week(workspace)
+    week, trajectories = _last_week(workspace)
+    requests = [trajectory.request for trajectory in trajectories]
     if not (requests or any(package.cases for package in library)):
         return Impact()
     changed = {same_form(package.skill.name): package for package in packages}
@@ -50,17 +55,29 @@ def predict_impact(workspace: Workspace, *packages: Package) -> Impact:
         week=week if requests else None,
         compared_requests=len(sample),
         week_requests=len(requests),
-        moves=tuple(moves(sample, *routes)),
+        moves=_masked(workspace, moves(sample, *routes), trajectories),
     )
 
 
-def _last_week(workspace: Workspace) -> tuple[str | None, list[str]]:
-    """The requests of the latest run's week, in an order that does not depend on the logs'."""
+def _masked(workspace: Workspace, found: Sequence[Move], trajectories: Sequence[Trajectory]) -> tuple[Move, ...]:
+    """The examples are shown and may be recorded, so they lose their names and ids."""
+    if not found:
+        return ()
+    asked = {trajectory.request: trajectory for trajectory in trajectories}
+    # Some other conversations too, since they show which fields hold ids.
+    others = random.Random(0).sample(trajectories, min(len(trajectories), MASKING_SAMPLE))
+    texts = quotable_requests(workspace, [*(asked[move.example] for move in found), *others])
+    return tuple(replace(move, example=texts.get(asked[move.example].id, "")) for move in found)
+
+
+def _last_week(workspace: Workspace) -> tuple[str | None, list[Trajectory]]:
+    """The trajectories of the latest run's week, in an order that does not depend on the logs'."""
     discovery = results.load_discovery(workspace)
     if discovery is None:
         return None, []
     trajectories = chain(discovery.unassigned, *(topic.members for topic in discovery.topics))
-    return week_label(discovery.week), sorted(t.request for t in trajectories if t.week == discovery.week)
+    of_week = (trajectory for trajectory in trajectories if trajectory.week == discovery.week)
+    return week_label(discovery.week), sorted(of_week, key=lambda t: (t.request, t.id))
 
 
 def _router(workspace: Workspace, packages: Sequence[Package]) -> Router:
