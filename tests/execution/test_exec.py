@@ -63,7 +63,8 @@ def test_runs_run_or_the_function_named_after_the_skill(tmp_path, code):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "missing"), [("a, b", "b"), ("b: int", "b"), ("b: 'str', c=1", "b"), ("order_id", "order_id")]
+    ("arguments", "missing"),
+    [("a, b", "b"), ("b: int", "b"), ("b: 'str', c=1", "b"), ("order_id", "order_id"), ("city, date=None", "city")],
 )
 def test_a_functions_own_arguments_are_asked_for(tmp_path, arguments, missing):
     error = run(tmp_path, f"def do_it({arguments}): return {{}}", {"a": 1})["error"]

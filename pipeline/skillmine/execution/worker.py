@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 _PR_SET_CHILD_SUBREAPER = 36
+_OBJECT_NAMES = ("p", "parameters", "args", "arguments", "data", "payload", "input", "inputs", "request", "event")
 _CLEAN_UP_S = 0.5
 
 
@@ -104,6 +105,13 @@ def _takes_the_object(function: Callable[..., Any], parameter_names: set[str]) -
         return False
     others = [p for p in rest if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     if any(p.default is p.empty or p.name in parameter_names for p in others):
+        return False
+    if (
+        others
+        and getattr(function, "__name__", "run") != "run"
+        and annotation != "dict"
+        and first.name not in _OBJECT_NAMES
+    ):
         return False
     return first.name not in parameter_names and (first.default is first.empty or first.default is None)
 
