@@ -183,3 +183,15 @@ def test_neither_a_secret_nor_a_user_id_reaches_the_file(workspace, read):
     with reading(workspace.database) as database:
         rows = repr(database.execute("FROM conversations").fetchall())
     assert ("我的电话" in rows, "13800138000" in rows, "lindqvist" in rows) == (True, False, False)
+
+
+def test_a_log_that_is_read_only_in_part_says_so(tmp_path):
+    records = [{"user_query": "reset my password", "timestamp": time} for time in ("2026-05-19", "03/04/2026")]
+    result = skillmine("ingest", write_log(tmp_path / "log.jsonl", records), "--workspace", tmp_path)
+    assert "date_order" in result.err and "stopped there, after 1 of its conversations" in result.err
+
+
+def test_a_fault_that_several_stages_meet_is_reported_once(tmp_path):
+    (tmp_path / "skills/empty").mkdir(parents=True)
+    log = write_log(tmp_path / "log.jsonl", [{"user_query": "reset my password", "timestamp": "2026-05-19"}])
+    assert skillmine("run", log, "--workspace", tmp_path).err.count("is left out") == 1

@@ -13,6 +13,7 @@ from skillmine.model.progress import Progress
 # Escape sequences in a log must not reach the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _PLAIN_PROGRESS_INTERVAL_S = 10
+_REPEAT_INTERVAL_S = 60
 
 
 def printable(text: str) -> str:
@@ -55,8 +56,19 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, rig
 
 
 class StderrHandler(logging.Handler):
+    """Several stages can meet the same fault, so a warning is not repeated until a minute has passed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._warned_s: dict[str, float] = {}
+
     def emit(self, record: logging.LogRecord) -> None:
-        warn(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+        message = record.getMessage()
+        if record.levelno < logging.WARNING:
+            warn(message)
+        elif record.created - self._warned_s.get(message, 0) >= _REPEAT_INTERVAL_S:
+            self._warned_s[message] = record.created
+            warn(f"Warning: {message}")
 
 
 @contextmanager

@@ -67,7 +67,8 @@ def _line(document: Document, key: str) -> int:
 def _name(document: Document, skill: Skill, folder_name: str) -> Iterator[Problem]:
     line = _line(document, "name")
     if not is_valid_name(skill.name):
-        yield line, f"a name has at most {MAX_NAME_CHARS} lowercase letters, digits and single hyphens: cancel-order"
+        allowed = f"at most {MAX_NAME_CHARS} lowercase letters, digits and single hyphens"
+        yield line, f"a name has {allowed}, such as cancel-order"
     elif skill.name != folder_name:
         yield line, f"the name must be its folder's, {folder_name}; `skillmine rename` changes both"
     elif document.title and is_valid_name(titled := title_name(document)) and titled != skill.name:

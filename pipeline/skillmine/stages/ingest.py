@@ -131,7 +131,9 @@ def _store(writer: _Writer, batches: Iterable[Batch], terms: str, progress: Prog
         result.undated += placed
         result.forgotten += batch.forgotten
         result.reject(batch.rejections)
-        result.unreadable += [batch.error] if batch.error else []
+        if batch.error:
+            cut_short = f" Reading that log stopped there, after {held:,} of its conversations." if held else ""
+            result.unreadable.append(batch.error + cut_short)
         if batch.is_last:
             held = rejected = undated = 0
         progress("Reading conversations", result.conversations, None)

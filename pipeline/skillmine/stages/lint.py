@@ -67,8 +67,9 @@ def _check(workspace: Workspace, folder: Path, package: Package) -> list[Finding
     assert path
     text, files = read_text(path), read_files(folder)
     files.pop(EVIDENCE_FILE, None)
+    problems = (problem.replace("/SKILL.md:", f"/{path.name}:", 1) for problem in problems_of(text, folder.name))
     return [
-        *(Finding(folder.name, "invalid", problem) for problem in problems_of(text, folder.name)),
+        *(Finding(folder.name, "invalid", problem) for problem in problems),
         *(
             Finding(folder.name, "sensitive", str(leak))
             for leak in leaks_in(files, folder.name, workspace.settings.privacy)

@@ -115,7 +115,8 @@ def test_one_repeated_request_cannot_be_split(empty_shop):
 @pytest.mark.parametrize("kind", ["question-answering", "task-execution", "analysis"])
 @pytest.mark.parametrize("description", ["", "当用户想查询会员积分余额时使用。"])
 def test_a_new_skill_is_a_valid_draft_whose_only_fault_is_being_unfinished(empty_shop, kind, description):
-    empty_shop.do("new", "check-points", "--kind", kind, "--description", description)
+    started = empty_shop("new", "check-points", "--kind", kind, "--description", description, "--json")
+    assert started.json == {"name": "check-points", "draft": "skills_drafts/check-points"}
     assert validate(empty_shop.drafts / "check-points") == []
     assert [finding["code"] for finding in json.loads(empty_shop("lint", "--json").out)] == ["unfinished"]
     assert empty_shop("new", "check_points").status == 2

@@ -19,13 +19,17 @@ def new(
     kind: Annotated[SkillKind, typer.Option(case_sensitive=False)] = SkillKind.TASK_EXECUTION,
     description: Annotated[str, typer.Option(metavar="TEXT", help="When to use it, and when not.")] = "",
     workspace: WorkspaceOption = HERE,
+    as_json: JsonOption = False,
 ) -> None:
     """Start a hand-written skill as a draft."""
     from skillmine.settings import Workspace
     from skillmine.stages.lint import new_skill
 
     folder = new_skill(Workspace.open(workspace), name, kind, description)
-    say(f"Started {folder / 'SKILL.md'}. Replace each TODO, then run: skillmine approve {folder.name}")
+    if as_json:
+        print_json({"name": folder.name, "draft": f"{folder.parent.name}/{folder.name}"})
+    else:
+        say(f"Started {folder / 'SKILL.md'}. Replace each TODO, then run: skillmine approve {folder.name}")
 
 
 @app.command()
