@@ -68,7 +68,8 @@ def _judge_trace(turns: Sequence[Turn], calls: list[ToolCall], reaction: str, go
     if not done and any(requests.says(reply, "giving_up") for reply in replies):
         return _verdict(Outcome.FAILED, Basis.TRACE, "the agent said that it could not do it")
     if thanked:
-        return _verdict(success, Basis.TRACE, "no visible failure, and the user gave thanks", True)
+        seen = "a tool failed, a later call worked" if success is Outcome.RECOVERED else "no visible failure"
+        return _verdict(success, Basis.TRACE, f"{seen}, and the user gave thanks", True)
     if deciding and deciding.status is Status.UNKNOWN:
         return _verdict(Outcome.UNKNOWN, Basis.TRACE, "the log has no label, and no result for the last call")
     if not done and not replies:

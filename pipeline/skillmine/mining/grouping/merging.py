@@ -23,7 +23,7 @@ _INNER_LINKS, _SPARE_LINKS = 0.1, 5  # a border must matter beside the group's o
 # shares no spelling and no border with it, so two such groups are joined by meaning alone.
 _WORDING, _SAME_MEANING = 0.45, 0.62
 # The same holds, with a higher bar, for whole groups that were built from nearly fixed wordings.
-_FORMULAIC, _SAME_FORMULAIC_MEANING = 0.35, 0.7
+_FORMULAIC, _SAME_FORMULAIC_MEANING = 0.38, 0.7
 
 _Floats = NDArray[np.float64]
 

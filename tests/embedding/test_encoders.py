@@ -1,0 +1,93 @@
+import logging
+import os
+
+import numpy as np
+import pytest
+
+from skillmine.embedding import load_encoder
+from skillmine.embedding.graphs import CACHE_VARIABLE, fingerprint
+from skillmine.settings.mining import EmbeddingSettings
+
+TEXTS = [
+    "cancel my order",
+    "track my parcel",
+    "reset my password",
+    "ok",
+    "帮我开一张发票",
+    "Wann öffnet der Laden am Sonntag?",
+    "The report shows the wrong totals for March. " * 30,
+]
+
+
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path / "cache"))
+
+
+def tokenizer():
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    words = ["[UNK]", "[PAD]", *sorted({word for text in TEXTS for word in text.split()})]
+    made = Tokenizer(models.WordLevel({word: number for number, word in enumerate(words)}, unk_token="[UNK]"))
+    made.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    return made
+
+
+@pytest.fixture
+def small_model(tmp_path, own_cache):
+    """A real transformer with seeded random weights, in a folder."""
+    import torch
+    from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
+
+    torch.manual_seed(0)
+    folder = tmp_path / "model"
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
+    BertModel(BertConfig(vocab_size=64, **sizes)).save_pretrained(folder)
+    PreTrainedTokenizerFast(tokenizer_object=tokenizer(), pad_token="[PAD]").save_pretrained(folder)
+    return str(folder)
+
+
+def cosines(settings):
+    plain = load_encoder(settings.model_copy(update={"backend": "plain"}))
+    return (load_encoder(settings).encode(TEXTS) * plain.encode(TEXTS)).sum(axis=1)
+
+
+def test_the_default_encoder_agrees_with_sentence_transformers():
+    assert cosines(EmbeddingSettings()).min() >= 0.99
+
+
+def test_a_vector_does_not_depend_on_its_batch(encoder):
+    together = encoder.encode(TEXTS)
+    np.testing.assert_allclose(together, [encoder.encode([text])[0] for text in TEXTS], atol=1e-5)
+    np.testing.assert_array_equal(together, encoder.encode(TEXTS[::-1])[::-1])
+    assert encoder.encode([]).shape == (0, 384)
+
+
+def test_a_model_in_a_folder_is_exported(small_model):
+    settings = EmbeddingSettings(model=small_model)
+    assert load_encoder(settings).key.startswith("int8:")
+    assert cosines(settings).min() >= 0.99
+
+
+def test_a_graph_that_disagrees_gives_way_to_the_plain_path(small_model, monkeypatch, caplog):
+    monkeypatch.setattr("skillmine.embedding.quantise.WEIGHT_LIMIT", 1e6)  # the weights overflow
+    monkeypatch.setattr("skillmine.embedding.export.MIN_MEAN_COSINE", 0.999999)
+    monkeypatch.setattr(logging.getLogger("skillmine"), "propagate", True)
+    assert load_encoder(EmbeddingSettings(model=small_model)).key.startswith("fp32:")
+    assert "disagrees" in caplog.text
+
+
+def test_a_model_that_cannot_be_exported_runs_on_the_plain_path(tmp_path, own_cache, monkeypatch, caplog):
+    from sentence_transformers import SentenceTransformer, models
+
+    SentenceTransformer(modules=[models.StaticEmbedding(tokenizer(), embedding_dim=8)]).save(str(tmp_path / "static"))
+    monkeypatch.setattr(logging.getLogger("skillmine"), "propagate", True)
+    assert load_encoder(EmbeddingSettings(model=str(tmp_path / "static"))).encode(TEXTS).shape == (len(TEXTS), 8)
+    assert "cannot be exported" in caplog.text
+
+
+def test_a_model_trained_again_in_place_is_another_model(tmp_path):
+    (tmp_path / "weights").write_text("one")
+    before = fingerprint(str(tmp_path))
+    os.utime(tmp_path / "weights", ns=(0, 0))
+    assert fingerprint(str(tmp_path)) != before
