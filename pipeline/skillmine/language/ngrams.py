@@ -27,20 +27,27 @@ class Vocabulary:
     idf: Vectors  # one longer than `hashes`: the last is for n-grams that no text had
 
     @classmethod
-    def learn(cls, texts: Sequence[str]) -> "Vocabulary":
-        hashes, counts = np.unique(_count(texts)[1], return_counts=True)
-        return cls(hashes, (1 + np.log((1 + len(texts)) / (1 + np.append(counts, 0)))).astype(np.float32))
+    def learn(cls, texts: Sequence[str]) -> tuple["Vocabulary", Any]:
+        """The vocabulary, and what `weigh` gives for these texts."""
+        rows, found, counts = _count(texts)
+        hashes, columns, spread = np.unique(found, return_inverse=True, return_counts=True)
+        vocabulary = cls(hashes, (1 + np.log((1 + len(texts)) / (1 + np.append(spread, 0)))).astype(np.float32))
+        return vocabulary, vocabulary._rows(len(texts), rows, columns, counts)
 
     def weigh(self, texts: Sequence[str]) -> Any:
         """A sparse row for each text. Unknown n-grams count towards its length, so unfamiliar text resembles little."""
         rows, hashes, counts = _count(texts)
         columns = np.searchsorted(self.hashes, hashes)
         known = self.hashes.take(columns, mode="clip") == hashes
-        weights = (1 + np.log(counts)) * self.idf[np.where(known, columns, -1)]
+        return self._rows(len(texts), rows, np.where(known, columns, -1), counts)
+
+    def _rows(self, size: int, rows: NDArray[np.int64], columns: NDArray[np.int64], counts: NDArray[np.int64]) -> Any:
+        known = columns >= 0
+        weights = (1 + np.log(counts)) * self.idf[columns]
         weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
-        starts = np.searchsorted(rows[known], np.arange(len(texts) + 1))
+        starts = np.searchsorted(rows[known], np.arange(size + 1))
         parts = weights[known].astype(np.float32), columns[known].astype(np.int32), starts.astype(np.int32)
-        return sparse.csr_array(parts, shape=(len(texts), len(self.hashes)))
+        return sparse.csr_array(parts, shape=(size, len(self.hashes)))
 
 
 def _count(texts: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:

@@ -101,7 +101,7 @@ def _field_kind(tool: str, path: FieldPath, siblings: tuple[str, ...]) -> str | 
     own, around = _key_words(named[-1]), _key_words(named[-2] if len(named) > 1 else tool)
     if not own:
         return None
-    label = "_".join(own) if "".join(own).isascii() and own[0][0].isalpha() else "personal"
+    label = "_".join(own) if "".join(own).isascii() and own[0][0].isalpha() else _plain_label(own)
     beside = {word for key in siblings if key != named[-1] for word in _key_words(key)}
     if word_list("personal_fields").intersection(own) or "".join(own) in word_list("personal_fields"):
         return label
@@ -115,6 +115,12 @@ def _field_kind(tool: str, path: FieldPath, siblings: tuple[str, ...]) -> str | 
     if own[-1] in word_list("id_fields"):
         return label.removesuffix("s")
     return label if own[-1] in word_list("person_fields") else None
+
+
+def _plain_label(own: tuple[str, ...]) -> str:
+    """For a field whose own name cannot be a mask's."""
+    labels = {"address_words": "address", "id_fields": "id", "person_fields": "name", "name_fields": "name"}
+    return next((label for listed, label in labels.items() if own[-1] in word_list(listed)), "personal")
 
 
 @lru_cache(maxsize=8192)
@@ -264,7 +270,7 @@ def _spellings(text: str, kind: str | None) -> tuple[Value, ...]:
     if kind is None or MASK.search(text):
         return ()
     parts = [part for part in text.split() if part.casefold().rstrip(".") not in word_list("titles")]
-    is_name = kind.endswith("name") and len(parts) <= 4
+    is_name = (kind.endswith("name") or kind.split("_")[-1] in word_list("person_fields")) and len(parts) <= 4
     values = (" ".join(parts), *filter(str.istitle, parts)) if is_name else (text,)
     return tuple((_tokens(value), kind) for value in values if _is_distinctive(value, kind) and _tokens(value))
 
@@ -309,7 +315,17 @@ def _mask_shapes(text: str) -> str:
 @cache
 def _shapes() -> list[tuple[re.Pattern[str], str]]:
     titles = "|".join(sorted(word_list("titles")))
+    month = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+    day = r"\d{1,2}(?:st|nd|rd|th)?"
+    date = rf"\d{{1,4}}[-/.年]\d{{1,2}}[-/.月]\d{{1,4}}[日号]?|(?:{day} (?:of )?{month}|{month} {day}),? \d{{4}}"
+    born = rf"({phrase_pattern('birth_words').pattern})((?: is| on|是|为|于)?[:：]? ?)(?:{date})"
+    octet = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
+    han = HAN.pattern
+    door = r"\d{1,5}(?:弄\d{1,4})?号(?!线)(?:院|楼)?(?:\d{1,4}(?:号楼|栋|幢|单元|层|楼|室)?){0,4}"
     return [
+        (re.compile(born, re.IGNORECASE), r"\1\2{date_of_birth}"),
+        (re.compile(rf"(?<![A-Za-z\d.=])(?<!version )(?:{octet}\.){{3}}{octet}(?!\.?\d)"), "{ip_address}"),
+        (re.compile(rf"(?:{han}{{2,3}}[省市区县镇]){{0,4}}{han}{{2,4}}(?:路|街|大道|巷|胡同){door}"), "{address}"),
         (_introduced(), r"\g<before>{name}"),
         (re.compile(rf"\b((?i:{titles})\.? ){_PROPER}"), r"\1{name}"),
         (re.compile(rf"\b\d{{1,5}} (?:[A-Z]\w{{1,20}} ){{1,3}}(?i:{phrase_pattern('streets').pattern})"), "{address}"),

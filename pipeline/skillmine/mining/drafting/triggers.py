@@ -140,7 +140,8 @@ def when_to_use(
     lines = []
     held = {work: request.stems for request in requests for work in request.works}
     terms = [term for term in _usual_terms(gist) or gist.terms if sheet.is_public(term)][:SHOWN_TERMS]
-    counts = {term: sum(stem(term) in found for found in held.values()) for term in terms}
+    # A word that no masked request holds was a name.
+    counts = {term: count for term in terms if (count := sum(stem(term) in found for found in held.values()))}
     if counts:
         listed = (sheet.share(sheet.quote(t), counts[t], len(held)) for t in sorted(counts, key=lambda t: -counts[t]))
         using = [work for work, found in held.items() if found.intersection(map(stem, terms))]
