@@ -2,6 +2,7 @@
 
 import errno
 import importlib
+import io
 import logging
 import pkgutil
 import sys
@@ -48,6 +49,8 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows cannot hold Chinese
     logger = logging.getLogger("skillmine")
     logger.handlers = [StderrHandler()]
     logger.setLevel(logging.INFO)

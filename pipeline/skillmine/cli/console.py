@@ -1,5 +1,6 @@
 """Terminal output. Results go to standard output, everything else to standard error, and text stays text."""
 
+import codecs
 import json
 import logging
 import re
@@ -12,6 +13,7 @@ from skillmine.model.progress import Progress
 
 # Escape sequences in a log must not reach the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _PLAIN_PROGRESS_INTERVAL_S = 10
 _REPEAT_INTERVAL_S = 60
 
@@ -29,8 +31,10 @@ def warn(text: str) -> None:
 
 
 def print_json(value: object) -> None:
-    """One line."""
-    print(json.dumps(value, ensure_ascii=False))
+    """One line, which any reader can take for UTF-8: what standard output cannot write so is escaped."""
+    text = json.dumps(value, ensure_ascii=False)
+    is_utf8 = codecs.lookup(sys.stdout.encoding or "utf-8").name == "utf-8"
+    print(text if is_utf8 and not _SURROGATE.search(text) else json.dumps(value))
 
 
 def percent(share: float | None) -> str:

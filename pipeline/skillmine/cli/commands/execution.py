@@ -1,6 +1,5 @@
 """Commands that run skills and chains. Whatever goes wrong, standard output holds one JSON answer."""
 
-import json
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any, NoReturn
@@ -8,7 +7,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperCommand
 
-from skillmine.cli.console import say
+from skillmine.cli.console import print_json, say
 from skillmine.cli.options import HERE, WorkspaceOption
 
 app = typer.Typer()
@@ -107,9 +106,5 @@ def _answer(work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
 def _finish(answer: dict[str, Any]) -> NoReturn:
     from skillmine.execution.answers import exit_status
 
-    text = json.dumps(answer, ensure_ascii=False)
-    try:
-        print(text.encode().decode())  # strict, whatever the stream would let through
-    except UnicodeEncodeError:  # half an emoji in a result, or a terminal that is not UTF-8
-        print(json.dumps(answer))
+    print_json(answer)
     raise typer.Exit(exit_status(answer))
