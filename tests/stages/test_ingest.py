@@ -195,3 +195,14 @@ def test_a_fault_that_several_stages_meet_is_reported_once(tmp_path):
     (tmp_path / "skills/empty").mkdir(parents=True)
     log = write_log(tmp_path / "log.jsonl", [{"user_query": "reset my password", "timestamp": "2026-05-19"}])
     assert skillmine("run", log, "--workspace", tmp_path).err.count("is left out") == 1
+
+
+@pytest.mark.parametrize("folder", [".", "data"])
+def test_a_folder_of_logs_may_hold_the_workspaces_own_files(tmp_path, folder):
+    write_log(tmp_path / "data/log.jsonl", [{"user_query": "reset my password", "timestamp": "2026-05-19"}])
+    (tmp_path / "skills/echo").mkdir(parents=True)
+    (tmp_path / "skills/echo/main.py").write_text("def run(params): return params")
+    for command in (["exec", "echo"], ["forget", "--user", "nobody"], ["eval"]):
+        assert skillmine(*command, "--workspace", tmp_path).status == 0
+    result = skillmine("ingest", tmp_path / folder, "--workspace", tmp_path, "--json")
+    assert (result.json["conversations"], result.err) == (1, "")

@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -34,8 +34,13 @@ class Source:
 
 
 @contextmanager
-def open_sources(paths: Sequence[Path], settings: ReadingSettings) -> Iterator[list[Source]]:
-    """Standard input, given as "-", and pipes are copied to a private folder that lasts as long as the context."""
+def open_sources(
+    paths: Sequence[Path], settings: ReadingSettings, skipped: Collection[Path] = ()
+) -> Iterator[list[Source]]:
+    """Standard input, given as "-", and pipes are copied to a private folder that lasts as long as the context.
+
+    The search of a folder passes over `skipped`, which are resolved paths.
+    """
     if settings.format:
         format_named(settings.format)
     with tempfile.TemporaryDirectory(prefix="skillmine-") as scratch:
@@ -46,7 +51,7 @@ def open_sources(paths: Sequence[Path], settings: ReadingSettings) -> Iterator[l
             if str(path) == "-" or not (path.is_dir() or path.is_file()):
                 found = [_copied(path, Path(scratch) / str(number), settings)]
             else:
-                found = _in_folder(path, settings) if path.is_dir() else [_file(path, str(path), settings)[0]]
+                found = _in_folder(path, settings, skipped) if path.is_dir() else [_file(path, str(path), settings)[0]]
             for source in found:
                 files.setdefault(source.paths[0].resolve(), source)
         yield _together(list(files.values()))
@@ -66,10 +71,10 @@ def _file(path: Path, name: str, settings: ReadingSettings) -> tuple[Source, Inp
     return Source(name, (path,), form.name, form.spans_files), None
 
 
-def _in_folder(folder: Path, settings: ReadingSettings) -> list[Source]:
+def _in_folder(folder: Path, settings: ReadingSettings, skipped: Collection[Path]) -> list[Source]:
     sources: list[Source] = []
     unknown: list[Source] = []
-    for path in _candidates(folder):
+    for path in _candidates(folder, skipped):
         named_like_a_log = not _LOG_SUFFIXES.isdisjoint(suffix.lower() for suffix in path.suffixes[-2:])
         # A note beside the logs is no log, whatever --format says.
         source, error = _file(
@@ -97,10 +102,12 @@ def _is_single_json(path: Path) -> bool:
     return path.name.lower().removesuffix(".gz").endswith(".json")
 
 
-def _candidates(folder: Path) -> Iterator[Path]:
+def _candidates(folder: Path, skipped: Collection[Path]) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _OTHER_FOLDERS)
-        for name in sorted(names):
+        here = Path(parent).resolve()
+        passed = {path.name for path in skipped if path.parent == here}
+        folders[:] = sorted(name for name in {*folders} - passed - _OTHER_FOLDERS if not name.startswith("."))
+        for name in sorted({*names} - passed):
             path = Path(parent, name)
             suffix = path.suffix.lower()
             is_rotated = suffix[1:].replace("-", "").isdigit()  # agent.jsonl.1, agent.log.2026-05-18

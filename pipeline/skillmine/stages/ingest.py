@@ -57,7 +57,7 @@ def ingest(
 ) -> Ingested:
     """`week` places conversations that have no times. Raises InputError when nothing in the logs can be read."""
     settings, result = workspace.settings, Ingested()
-    with open_sources(logs, settings.reading) as sources, hold(workspace):
+    with open_sources(logs, settings.reading, workspace.own_paths) as sources, hold(workspace):
         forgotten = load_forgotten(workspace)
         terms = _terms(workspace, forgotten)
         if unread := _unread(workspace, sources, terms, result):

@@ -66,7 +66,7 @@ def inspect_logs(workspace: Workspace, logs: Sequence[Path], progress: Progress 
     summaries: dict[int, _Summary] = {}
     shared: dict[_Summary, _Summary] = {}  # short records are mostly alike, and may come by the million
     errors = []
-    with open_sources(logs, settings.reading) as sources:
+    with open_sources(logs, settings.reading, workspace.own_paths) as sources:
         for source in sources:
             try:
                 for number, item in enumerate(read_source(source, settings.reading, settings.timezone), 1):
