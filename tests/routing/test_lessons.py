@@ -55,8 +55,7 @@ def test_too_many_skills_are_refused():
 
 def test_ngrams_ignore_case_width_and_digits_and_never_span_texts():
     texts = ["Order 12", "ＯＲＤＥＲ, 99!", "开发票", "发票", "", *(f"other {'abc' * n}" for n in range(60))]
-    vocabulary = Vocabulary.learn(texts)
-    rows = vocabulary.weigh(texts)
+    vocabulary, rows = Vocabulary.learn(texts)
     cosines = all_cosines(rows)
     assert cosines == pytest.approx((rows @ rows.T).toarray(), abs=1e-5)
     assert cosines[0, 1] == pytest.approx(1)

@@ -80,6 +80,14 @@ def test_failures_count_in_the_success_rate_and_not_towards_the_threshold(run):
     assert (topic["flagged"], topic["near_threshold"]) == (False, True)
 
 
+def test_a_run_with_nothing_new_clusters_nothing(run, monkeypatch):
+    first = run(week())
+    with monkeypatch.context() as patch:
+        patch.delattr("skillmine.stages.topics.find_clusters")
+        assert run(week()) == first
+    assert makeup(run(requests("password", 5, "2026-05-20")))[-1] == [("password", 65)]
+
+
 def test_the_order_of_records_changes_nothing(run):
     records = [{"id": r["id"], "user_query": r["messages"][0]["content"], "success": True} for r in sample_records()]
     records = records[-300:]

@@ -105,6 +105,7 @@ class Discovery:
     unassigned: tuple[Trajectory, ...]
     from_sample: bool = False
     regrouped: tuple[str, ...] = ()  # the merges, splits and renames that have been applied to it
+    inputs: str = field(default="", compare=False)  # a digest of all that it was found from
 
     @property
     def flagged(self) -> list[Topic]:

@@ -76,8 +76,8 @@ class Index:
         _, negative_vectors, vectors = np.split(
             _centred(everything, raw, origins), [len(background), len(background) + len(negatives)]
         )
-        vocabulary = Vocabulary.learn([*texts, *background])
-        ngrams = vocabulary.weigh(texts)
+        vocabulary, with_background = Vocabulary.learn([*texts, *background])
+        ngrams = with_background[: len(texts)]
 
         kernel = _kernel(vectors @ vectors.T, all_cosines(ngrams))
         kernel[np.diag_indices_from(kernel)] += NOISE + 1 - weights  # a light text is a noisy one

@@ -1,11 +1,8 @@
 """Remembers where the last run placed its drafts, so that a run with nothing new builds none of them."""
 
-import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-import msgspec
 
 from skillmine.errors import InputError
 from skillmine.library.chains import chain_paths
@@ -13,6 +10,7 @@ from skillmine.library.lock import library_state
 from skillmine.library.records import read_record, write_record
 from skillmine.model.topic import Discovery, Placement
 from skillmine.settings import Workspace
+from skillmine.stages.fingerprints import digest, program_stamp
 from skillmine.store import conversations
 from skillmine.store.database import reading
 
@@ -28,10 +26,9 @@ def inputs_of(workspace: Workspace, discovery: Discovery) -> str:
     """Changes with anything that drafts are made from: the topics, the logs, the settings, and skillmine itself."""
     with reading(workspace.database) as database:
         sources = sorted(conversations.sources_read(database))
-    own = sorted(path for path in Path(__file__).parents[1].rglob("*.*") if path.parent.name != "__pycache__")
-    template = workspace.settings.drafts.template
-    files = [path.stat().st_mtime_ns for path in (*own, workspace.root / (template or "")) if path.is_file()]
-    return _digest((discovery, sources, repr(workspace.settings), files))
+    template = workspace.root / (workspace.settings.drafts.template or "")
+    edited_at = template.stat().st_mtime_ns if template.is_file() else None
+    return digest((discovery, sources, repr(workspace.settings), edited_at, program_stamp()))
 
 
 def recall_placements(workspace: Workspace, inputs: str) -> dict[str, Placement] | None:
@@ -52,11 +49,7 @@ def remember_placements(workspace: Workspace, inputs: str, placements: dict[str,
 def _library(workspace: Workspace) -> str:
     """Without the proposed chains, which a run writes after its drafts."""
     state, chains = library_state(workspace), set(chain_paths(workspace.drafts_dir))
-    return _digest(sorted((repr(str(path)), status) for path, status in state.items() if path not in chains))
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()
+    return digest(sorted((repr(str(path)), status) for path, status in state.items() if path not in chains))
 
 
 def _path(workspace: Workspace) -> Path:

@@ -14,6 +14,7 @@ from skillmine.model.vectors import Vectors
 from skillmine.model.week import is_undated, monday, window_of
 from skillmine.settings import Workspace
 from skillmine.stages.embed import load_vectors
+from skillmine.stages.fingerprints import digest, program_stamp
 from skillmine.stages.judge import Judged, judge_weeks
 from skillmine.stages.polish import suggest_name
 from skillmine.store import conversations, runs
@@ -21,10 +22,16 @@ from skillmine.store.database import reading, writing
 
 
 def discover(workspace: Workspace, week: str, judged: Judged, progress: Progress = silent) -> Discovery:
-    """Find the topics and store them as the week's run."""
-    discovery, centres = _find(workspace, week, judged, progress)
+    """Find the topics and store them as the week's run. The last run stands if it had the same inputs."""
+    encoder = _encoder_key(workspace, judged)
+    inputs = digest((week, judged, repr(workspace.settings), encoder, program_stamp()))
+    with reading(workspace.database) as database:
+        if runs.last_inputs(database) == inputs:
+            return runs.load(database, week)
+    found, centres = _find(workspace, week, judged, progress)
+    discovery = replace(found, inputs=inputs)
     with writing(workspace.database) as database:
-        runs.save(database, discovery, centres, _encoder_key(workspace, judged))
+        runs.save(database, discovery, centres, encoder)
     return discovery
 
 

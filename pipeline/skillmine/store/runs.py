@@ -52,6 +52,11 @@ def weeks(connection: Connection) -> list[str]:
     return [week for (week,) in connection.execute("SELECT week FROM runs ORDER BY sequence").fetchall()]
 
 
+def last_inputs(connection: Connection) -> str | None:
+    last = connection.execute("SELECT summary FROM runs ORDER BY sequence DESC LIMIT 1").fetchone()
+    return msgspec.json.decode(last[0], type=Discovery).inputs if last else None
+
+
 def load(connection: Connection, week: str) -> Discovery:
     [(summary,)] = connection.execute("SELECT summary FROM runs WHERE week = ?", [week]).fetchall()
     members = defaultdict(list)

@@ -19,9 +19,8 @@ def assign_texts(
     each = max(_LEAST_MEMBERS_COMPARED, _MEMBERS_COMPARED // len(groups))
     samples = [sample(group, each) for group in groups]
     members = [text for own in samples for text in own]
-    meanings = meanings_of(members)
-    space = Space.learn(members, meanings)
-    points = np.split(space.place(members, meanings), np.cumsum([len(own) for own in samples[:-1]], dtype=int))
+    space, placed = Space.learn(members, meanings_of(members))
+    points = np.split(placed, np.cumsum([len(own) for own in samples[:-1]], dtype=int))
     centres = np.array([centre_of(own) for own in points])
     medians = np.array([np.median(own @ centre) for own, centre in zip(points, centres, strict=True)])
     floors = share * np.minimum(medians, _TIGHTEST) if share else np.full(len(groups), -np.inf)

@@ -46,11 +46,8 @@ class Graph:
     def communities(self, granularity: float) -> Labels:
         """A link weighs more the more neighbours its ends share, and the nearer it is to the point's best link."""
         size, count = self.nearest.shape
-        links = self.links()
-        circles = links + sparse.eye_array(size, dtype=np.float32, format="csr")
-        overlap = (circles @ circles.T).multiply(links).tocsr()
-        overlap.data /= 2 * (count + 1) - overlap.data
-        weighted = overlap.multiply(self.links((self.similarities / self.similarities[:, :1]) ** 2)).tocsr()
+        weighted = self.links(self._overlaps() * (self.similarities / self.similarities[:, :1]) ** 2)
+        weighted.sort_indices()
         weighted = weighted.maximum(weighted.T).tocsr()
         _, found = graspologic_native.leiden_csr(
             weighted.indptr.astype(np.int64),
@@ -63,6 +60,18 @@ class Graph:
             seed=1,
         )
         return np.unique([found[row] for row in range(size)], return_inverse=True)[1]
+
+    def _overlaps(self) -> Vectors:
+        """For each link, the Jaccard index of its ends' circles: themselves and their neighbours."""
+        size = len(self.nearest)
+        circles = np.column_stack([np.arange(size, dtype=np.int32), self.nearest])
+        shared = np.empty(self.nearest.shape, dtype=np.float32)
+        for start in range(0, size, _BLOCK_ROWS):
+            own = circles[start : start + _BLOCK_ROWS]
+            inside, rows = np.zeros((len(own), size), dtype=bool), np.arange(len(own))[:, None]
+            inside[rows, own] = True
+            shared[start : start + _BLOCK_ROWS] = inside[rows[:, None], circles[own[:, 1:]]].sum(axis=2)
+        return shared / (2 * circles.shape[1] - shared)
 
     def vote(self, labels: Labels) -> Labels:
         """Each point takes the label of its nearest neighbours, which tidies the borders."""

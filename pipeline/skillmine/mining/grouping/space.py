@@ -45,12 +45,11 @@ class Space:
     sketch: Any  # sparse: each n-gram to one signed dimension
 
     @classmethod
-    def learn(cls, texts: Sequence[str], meanings: Vectors) -> "Space":
+    def learn(cls, texts: Sequence[str], meanings: Vectors) -> tuple["Space", Vectors]:
+        """The space, and the texts' places in it."""
         mean = meanings.mean(axis=0)
         removed = np.clip((_SINGLE_FOCUS - mean @ mean) / (_SINGLE_FOCUS - _MIXED_FOCUS), 0, 1)
-        spellings = _spellings(texts)
-        vocabulary = Vocabulary.learn(spellings)
-        rows = vocabulary.weigh(spellings)
+        vocabulary, rows = Vocabulary.learn(_spellings(texts))
         width = rows.shape[1]
         # Dealt out heaviest first, so that two weighty n-grams never share a dimension.
         order = np.argsort(-np.bincount(rows.indices, rows.data**2, width), kind="stable")
@@ -59,11 +58,15 @@ class Space:
         signs = np.random.default_rng(0).choice(np.array([-1, 1], dtype=np.float32), len(order))
         places = order, np.arange(len(order)) % SPELLING_DIMENSIONS
         sketch = sparse.csr_array((signs, places), shape=(width, SPELLING_DIMENSIONS))
-        return cls((removed * mean).astype(np.float32), vocabulary, sketch)
+        space = cls((removed * mean).astype(np.float32), vocabulary, sketch)
+        return space, space._points(rows, meanings)
 
     def place(self, texts: Sequence[str], meanings: Vectors) -> Vectors:
         """Rows whose dot product is the mean of the two cosines. The spelling comes last."""
-        spelt = (self.vocabulary.weigh(_spellings(texts)) @ self.sketch).toarray()
+        return self._points(self.vocabulary.weigh(_spellings(texts)), meanings)
+
+    def _points(self, ngrams: Any, meanings: Vectors) -> Vectors:
+        spelt = (ngrams @ self.sketch).toarray()
         points: Vectors = np.hstack([unit(meanings - self.shared), unit(spelt)], dtype=np.float32)
         points *= np.float32(0.5**0.5)
         return points

@@ -19,7 +19,7 @@ def graph_labels(texts: Sequence[str], meanings: Vectors, counts: Labels, granul
     if len(texts) == 1:
         return np.zeros(1, dtype=np.int64)
     copies = _copies(counts)
-    points = np.repeat(Space.learn(texts, meanings).place(texts, meanings), copies, axis=0)
+    points = np.repeat(Space.learn(texts, meanings)[1], copies, axis=0)
     meanings = np.repeat(meanings, copies, axis=0)
     graph = Graph.of(points)
     labels = graph.vote(merge(graph.communities(granularity), graph, points, meanings, granularity))
