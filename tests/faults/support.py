@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skillmine.settings import Workspace
-from skillmine.store.database import reading
+from skillmine.store.database import reading, writing
 from tests.orchestration.support import PATIENCE_S
 from tests.support import Result, files_in
 
@@ -84,6 +84,8 @@ class Scene:
         assert again.status == 0, again.err
         if self.arguments[0] == "run":
             assert again.json == self.undisturbed.json
+            with writing(Workspace.open(root).database):
+                pass  # a rerun that finds all stored only reads, and so leaves DuckDB's log of recent writes unfolded
         assert state_of(root) == state_of(self.after)
         return again
 

@@ -18,7 +18,8 @@ def run(root, log, server=None):
         (root / "skillmine.toml").write_text(settings, encoding="utf-8")
     result = skillmine("run", log, "--workspace", root, "--threshold", 5, "--json")
     [topic] = result.json["topics"]
-    return topic["name"], (root / topic["draft"] / "SKILL.md").read_text(encoding="utf-8"), result.err
+    draft = (root / topic["draft"] / "SKILL.md").read_text(encoding="utf-8")
+    return topic["name"], draft.partition("<!-- generated description")[0], result.err
 
 
 def helpful(request):

@@ -4,7 +4,6 @@ import errno
 import importlib
 import io
 import logging
-import pkgutil
 import sys
 from typing import Annotated, NoReturn
 
@@ -14,6 +13,11 @@ from skillmine.cli import commands
 from skillmine.cli.console import StderrHandler, warn
 from skillmine.errors import SkillmineError
 
+_COMMAND_MODULES = {
+    "Mine": ("run", "inspect", "schedule", "forget"),
+    "Review": ("review", "show", "decisions", "authoring"),
+    "Use": ("route", "execution", "evaluate", "health"),
+}
 _WAY_OUT = {
     errno.ENOSPC: "Free some disk space and run the command again; nothing was lost.",
     errno.EDQUOT: "Free some disk space and run the command again; nothing was lost.",
@@ -43,8 +47,12 @@ def build_app() -> typer.Typer:
     ) -> None:
         """Find the requests that your agent solves again and again, and draft them as skills for review."""
 
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+    for heading, modules in _COMMAND_MODULES.items():
+        for module in modules:
+            group = importlib.import_module(f"{commands.__name__}.{module}").app
+            for command in group.registered_commands:
+                command.rich_help_panel = heading
+            app.add_typer(group)
     return app
 
 

@@ -71,7 +71,8 @@ class Graph:
             inside, rows = np.zeros((len(own), size), dtype=bool), np.arange(len(own))[:, None]
             inside[rows, own] = True
             shared[start : start + _BLOCK_ROWS] = inside[rows[:, None], circles[own[:, 1:]]].sum(axis=2)
-        return shared / (2 * circles.shape[1] - shared)
+        shared /= 2 * circles.shape[1] - shared
+        return shared
 
     def vote(self, labels: Labels) -> Labels:
         """Each point takes the label of its nearest neighbours, which tidies the borders."""
