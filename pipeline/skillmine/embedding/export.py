@@ -14,6 +14,7 @@ import torch
 from skillmine.embedding.int8 import GRAPH_FILE, TOKENIZER_FILE, Int8Encoder
 from skillmine.embedding.plain import load_model
 from skillmine.embedding.quantise import quantise
+from skillmine.language import word_list
 
 MIN_MEAN_COSINE = 0.99
 MIN_COSINE = 0.95
@@ -83,7 +84,8 @@ def _write_graph(model: Any, folder: Path) -> str:
             dynamo=False,
         )
     graph = onnx.load_from_string(traced.getvalue())
-    quantise(graph)
+    requests = sorted(word_list("unrelated_requests"))  # none of them a probe, so the check is on unseen text
+    quantise(graph, [tokenizer.encode(text).ids for text in (*requests, " ".join(requests))])
     digest = hashlib.sha256()
     for tensor in graph.graph.initializer:
         digest.update(tensor.raw_data)
