@@ -7,7 +7,9 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt --editable '.[dev]'
+	@# On all cores, where pip uses one. A few of the libraries' files are not for this Python, and fail to compile.
+	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib pipeline || true
 	touch $@
 
 demo: install

@@ -1,11 +1,23 @@
+import signal
+from contextlib import ExitStack
+
 import pytest
 from hypothesis import settings
 
 from skillmine.settings import Workspace
 from tests.support import SHARED
+from tests.vectors import shared_vectors
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+# A shell starts a background job with Ctrl-C ignored, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_configure(config):
+    stack = ExitStack()
+    stack.enter_context(shared_vectors())
+    config.add_cleanup(stack.close)
 
 
 @pytest.fixture

@@ -17,12 +17,14 @@ from pathlib import Path
 os.environ["TOKENIZERS_PARALLELISM"] = "false"  # its threads would not survive a fork
 
 import duckdb
+import pypinyin  # noqa: F401
 
 from skillmine.cli import main
 from skillmine.embedding import load_encoder
 from skillmine.model.workers import directly
 from skillmine.settings.mining import EmbeddingSettings
 from skillmine.stages import embed, forget, ingest, preparing, weekly  # noqa: F401
+from tests.vectors import encode_afresh, encode_once
 
 _CHANGES = {"os.rename", "os.remove", "os.rmdir", "os.mkdir"}
 
@@ -65,7 +67,6 @@ class Child:
         # Several transactions in each stage, as a large log has.
         ingest.BATCH_ROWS = preparing.BATCH_ROWS = 50
         embed.CHUNK_CHARACTERS = 1500
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         for descriptor, name in (1, "out"), (2, "err"):
             os.dup2(os.open(self.record / name, os.O_WRONLY | os.O_CREAT), descriptor)
         self._watch()
@@ -75,6 +76,10 @@ class Child:
     def _watch(self):
         journal, numbers = (self.record / "steps").open("w", buffering=1), count()
         connect, encode = duckdb.connect, type(encoder).encode
+        if (
+            encode is encode_afresh and self.sends != signal.SIGINT
+        ):  # Ctrl-C must also get through the encoder's threads
+            encode = encode_once
 
         def step(what, texts=0):
             if self.max_file_bytes == resource.RLIM_INFINITY:

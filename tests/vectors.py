@@ -1,0 +1,36 @@
+"""Many tests run the same requests. Each is embedded once, by the real encoder, for all processes of a test run."""
+
+import hashlib
+import os
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from skillmine.embedding.int8 import Int8Encoder
+
+_FOLDER = "SKILLMINE_TEST_VECTORS"
+encode_afresh = Int8Encoder.encode
+
+
+def encode_once(encoder, texts):
+    if not texts:
+        return encode_afresh(encoder, texts)
+    folder = Path(os.environ[_FOLDER])
+    files = {text: folder / hashlib.sha256(ascii((encoder.folder, text)).encode()).hexdigest() for text in texts}
+    if new := [text for text, file in files.items() if not file.exists()]:
+        for text, vector in zip(new, encode_afresh(encoder, new), strict=True):
+            with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft:
+                draft.write(vector.tobytes())
+            Path(draft.name).replace(files[text])
+    return np.stack([np.fromfile(files[text], dtype=np.float32) for text in texts])
+
+
+@contextmanager
+def shared_vectors():
+    """The first process makes the folder, and those that it starts inherit it."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.setdefault(_FOLDER, folder)
+        Int8Encoder.encode = encode_once
+        yield
