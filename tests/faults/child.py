@@ -76,9 +76,8 @@ class Child:
     def _watch(self):
         journal, numbers = (self.record / "steps").open("w", buffering=1), count()
         connect, encode = duckdb.connect, type(encoder).encode
-        if (
-            encode is encode_afresh and self.sends != signal.SIGINT
-        ):  # Ctrl-C must also get through the encoder's threads
+        # Ctrl-C must also get through the encoder's own threads.
+        if encode is encode_afresh and self.sends != signal.SIGINT:
             encode = encode_once
 
         def step(what, texts=0):
