@@ -1,5 +1,7 @@
 import logging
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -61,6 +63,15 @@ def test_a_vector_does_not_depend_on_its_batch(encoder):
     np.testing.assert_allclose(together, [encoder.encode([text])[0] for text in TEXTS], atol=1e-5)
     np.testing.assert_array_equal(together, encoder.encode(TEXTS[::-1])[::-1])
     assert encoder.encode([]).shape == (0, 384)
+
+
+def test_onnx_runtime_keeps_no_device_id_and_no_events_to_send(encoder, tmp_path):
+    code = (
+        "import pathlib, sys; from skillmine.embedding import Int8Encoder, quantise;"
+        "Int8Encoder(pathlib.Path(sys.argv[1]), '').encode(['hello'])"
+    )
+    subprocess.run([sys.executable, "-c", code, encoder.folder], env={"HOME": str(tmp_path)}, check=True)
+    assert list(tmp_path.rglob("*")) == []
 
 
 def test_a_model_in_a_folder_is_exported(small_model):

@@ -1,6 +1,7 @@
 """Requests to vectors."""
 
 import logging
+import os
 import shutil
 from functools import cache
 
@@ -9,6 +10,9 @@ from skillmine.embedding.graphs import fingerprint, prepare_graph
 from skillmine.embedding.int8 import Int8Encoder
 from skillmine.embedding.plain import PlainEncoder
 from skillmine.settings.mining import EmbeddingSettings
+
+# ONNX Runtime reads this as it is imported. Its `disable_telemetry_events` comes too late to stop the first event.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _log = logging.getLogger(__name__)
 
