@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALLER := $(BIN)/pip install --disable-pip-version-check --no-compile
 
 .PHONY: install demo test lint
 
@@ -7,7 +8,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt --editable '.[dev]'
+	$(INSTALLER) --quiet --constraint constraints.txt --editable '.[dev]'
 	@# On all cores, where pip uses one. A few of the libraries' files are not for this Python, and fail to compile.
 	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib pipeline || true
 	touch $@
